@@ -1,0 +1,43 @@
+project('tally', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-D_TIME_BITS=64',
+  '-DTALLY_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef',
+  '-Wvla', '-Wwrite-strings', '-Wpointer-arith', '-Wimplicit-fallthrough']
+includes = include_directories('src', 'include')
+link_static = get_option('link_static')
+
+# Each layer adds its files to `sources` and its libraries to `libraries`.
+sources = []
+libraries = [dependency('threads'), cc.find_library('m')]
+subdir('src/base')
+subdir('src/host')
+subdir('src/event')
+subdir('src/diagnose')
+subdir('src/record')
+subdir('src/target')
+subdir('src/plan')
+subdir('src/kernel')
+subdir('src/exact')
+subdir('src/perfdata')
+subdir('src/symbols')
+subdir('src/profile')
+subdir('src/compare')
+subdir('src/view')
+subdir('src/cli')
+
+core = static_library('tally-core', sources,
+  c_args: strict, include_directories: includes, dependencies: libraries)
+core_dependency = declare_dependency(
+  link_with: core, include_directories: includes, dependencies: libraries)
+tally = executable('tally', 'src/cli/main.c',
+  c_args: strict, dependencies: core_dependency, install: true)
+
+if get_option('tests')
+  subdir('tests/unit')
+endif

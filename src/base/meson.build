@@ -1,0 +1,7 @@
+sources += files(
+  'alloc.c',
+  'cursor.c',
+  'error.c',
+  'map.c',
+  'vec.c',
+)

@@ -1,0 +1,89 @@
+/*
+ * The exact engine: counts a process tree's user-mode instructions by binary translation.
+ *
+ * The engine supervises from a thread of its own, so the caller's loop (timers, control pipes,
+ * signals) is the same as with kernel counters. Every function here is for the caller's thread.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "diagnose/cause.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct exact;
+struct record_sink;
+struct scope;
+struct target;
+
+enum exact_profile {
+	EXACT_PROFILE_NONE,
+	EXACT_PROFILE_COMPLETE, /* per address, the samples' periods sum to the exact count */
+	EXACT_PROFILE_SAMPLED,	/* a sample at every `period`th instruction of each thread */
+};
+
+struct exact_options {
+	const struct scope *scope; /* --start-at and --only-in; NULL counts everything */
+	bool reproducible;
+	bool mix;
+	enum exact_profile profile;
+	uint64_t period;
+	bool call_stacks;
+	/* Gets comm, mmap, fork, exit and sample records, in order, on the engine's thread. */
+	struct record_sink *sink;
+};
+
+struct exact_counts {
+	uint64_t instructions, branches;
+};
+
+struct exact_thread {
+	pid_t pid, tid;
+	char comm[16];
+	struct exact_counts counts;
+};
+
+struct exact_region {
+	const char *name;
+	uint64_t entries;
+	uint64_t unbalanced; /* begins with no end, and ends with no begin */
+	struct exact_counts counts;
+};
+
+/* One row of --mix, such as "loads" or "isa-avx2". */
+struct exact_total {
+	const char *name;
+	uint64_t count;
+};
+
+/* Translates and counts a known loop in a child. False, with the cause, where that fails. */
+bool exact_probe(struct cause *cause);
+
+struct exact *exact_create(const struct exact_options *options);
+void exact_destroy(struct exact *exact);
+
+/*
+ * Takes over a command that is forked and still held before its execve, or the running processes
+ * of an attached target. On false, exact_cause() says why, and the target is untouched.
+ */
+bool exact_start(struct exact *exact, struct target *target);
+
+/* Once the command has ended, or to stop early: whatever still runs goes on natively. */
+void exact_finish(struct exact *exact);
+
+/* NULL while the counts are true. Otherwise they must not be shown. */
+const struct cause *exact_cause(struct exact *exact);
+
+/* The totals so far. May be called at any time; running threads are paused for the reading. */
+struct exact_counts exact_read(struct exact *exact);
+/* The same for each thread, ended ones too. The caller frees the array. */
+size_t exact_read_threads(struct exact *exact, struct exact_thread **threads);
+
+/* After exact_finish(). The results belong to the engine. */
+size_t exact_regions(struct exact *exact, const struct exact_region **regions);
+size_t exact_mix(struct exact *exact, const struct exact_total **totals);
+/* With `reproducible`: one line that names what can still make the count vary. */
+const char *exact_variation(struct exact *exact);

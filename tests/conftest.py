@@ -1,0 +1,34 @@
+"""Fixtures that all tests share, and the closing line of a run."""
+
+import functools
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from support.run import PROGRAMS, compile_program
+
+
+@pytest.fixture(scope="session")
+def program():
+    """program("NAME.c", *flags) builds tests/programs/NAME.c once, where any user can run it."""
+    folder = Path(tempfile.mkdtemp(prefix="tally-programs-"))
+    folder.chmod(0o755)
+
+    @functools.cache
+    def build(name, *flags):
+        variant = Path(tempfile.mkdtemp(dir=folder))
+        variant.chmod(0o755)
+        return compile_program(PROGRAMS / name, variant / Path(name).stem, *flags)
+
+    yield build
+    shutil.rmtree(folder)
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, broken, skipped = (
+            len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
+        )
+        print(f"{passed} passed, {failed + broken} failed, {skipped} skipped")

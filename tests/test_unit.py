@@ -1,0 +1,16 @@
+"""The cmocka programs of tests/unit, as built for release and under ASan and UBSan."""
+
+import os
+
+import pytest
+from support.run import BUILD, ROOT, run
+
+SUITES = sorted(path.stem for path in (ROOT / "tests" / "unit").glob("*_test.c"))
+
+
+@pytest.mark.parametrize("variant", ["checked", "sanitized"])
+@pytest.mark.parametrize("suite", SUITES)
+def test_unit_suite_passes(suite, variant):
+    environment = os.environ | {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"}
+    result = run(BUILD / variant / "tests" / "unit" / suite, env=environment, cwd=ROOT)
+    assert result.returncode == 0, result.stdout + result.stderr

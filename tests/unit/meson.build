@@ -1,0 +1,9 @@
+# Each name is a cmocka program, NAME_test.c. tests/test_unit.py runs them all.
+unit_tests = [
+  'base',
+]
+
+cmocka = dependency('cmocka')
+foreach name : unit_tests
+  test(name, executable(name + '_test', name + '_test.c', dependencies: [core_dependency, cmocka]))
+endforeach
