@@ -1,0 +1,48 @@
+/* What a recording says about itself, apart from its records. */
+#pragma once
+
+#include "base/vec.h"
+#include "diagnose/reading.h"
+#include "record/record.h"
+
+/* How the samples came about. */
+enum sampling_method {
+	SAMPLING_KERNEL,	 /* on overflow of a counter or timer */
+	SAMPLING_EXACT_COMPLETE, /* no samples at all: periods are the exact counts per address */
+	SAMPLING_EXACT_PERIODIC, /* at exactly every Nth instruction, with true call stacks */
+};
+
+struct perfdata_event {
+	struct perf_event_attr attr;
+	char *name; /* what was recorded; never NULL once the file is open */
+	VEC(uint64_t) ids;
+	enum reading_source source;
+	enum sampling_method method;
+	/* Only tally's own files have these. */
+	char *requested;    /* as the user typed it, or NULL */
+	struct cause cause; /* why `name` is not what was requested, or has next to no samples */
+};
+
+struct perfdata_build_id {
+	char *path;
+	struct build_id id;
+	bool kernel;
+};
+
+/* What the file leaves out is NULL or 0. The info owns all that it points to. */
+struct perfdata_info {
+	VEC(struct perfdata_event) events;
+	VEC(struct perfdata_build_id) build_ids;
+	VEC(char *) command_line;
+	char *hostname, *os_release, *version, *arch, *cpu_description, *cpu_id;
+	uint32_t cpus_online, cpus_available;
+	uint64_t memory_kb;
+	int64_t captured; /* seconds since 1970: the start, or else the file's last change */
+	VEC(uint8_t) tracing_data; /* the formats of tracepoints, in the layout of trace.dat */
+	bool pipe, compressed;
+};
+
+void perfdata_info_free(struct perfdata_info *info);
+
+/* One line for people on where the event's numbers came from. */
+const char *perfdata_event_origin(const struct perfdata_event *event);
