@@ -1,0 +1,74 @@
+/*
+ * What to count: --start-at, --only-in, and where in a file those places and the region markers
+ * are. Both engines give them the same meaning:
+ *
+ * - Counting starts once, for the whole tree, when any thread first arrives at the start. The
+ *   instruction there is counted. The entry point is that of the first program executed.
+ * - A thread is inside the function from its first instruction to the return of the outermost
+ *   call, inclusive. A forked child is inside if its parent was; a new thread or program is not.
+ * - Regions belong to one thread, and are counted whatever the start and the function are.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct scope;
+
+enum scope_start {
+	SCOPE_START_EXEC,
+	SCOPE_START_ENTRY,
+	SCOPE_START_SYMBOL,
+};
+
+enum scope_role {
+	SCOPE_START,	    /* the symbol of --start-at */
+	SCOPE_FUNCTION,	    /* the function of --only-in */
+	SCOPE_REGION_BEGIN, /* the markers of tally.h */
+	SCOPE_REGION_END,
+	SCOPE_LOADER_HOOK, /* an empty function that the loader calls when libraries come or go */
+	SCOPE_UNWINDER,	   /* starts a throw or a longjmp; listed only with --only-in */
+};
+
+struct scope_place {
+	uint64_t offset; /* in the file, of the first byte of an instruction */
+	enum scope_role role;
+	bool thumb; /* 32-bit ARM: the instruction set there */
+};
+
+/* A name can have several places: overloads, static functions, the compiler's clones. */
+typedef VEC(struct scope_place) scope_places;
+
+/* The arguments are the options' values, or NULL where an option was not given. */
+struct scope *scope_create(const char *start_at, const char *only_in);
+void scope_destroy(struct scope *scope);
+
+/*
+ * Call one of these before the run. They look through the programs that the command line names
+ * and the libraries those need, or through the files that the processes have mapped, and refuse
+ * a symbol that none defines, with the nearest names. A command that cannot be found passes, so
+ * that starting it gives the usual message.
+ */
+struct error *scope_check_command(struct scope *scope, char *const argv[]);
+struct error *scope_check_processes(struct scope *scope, const pid_t *pids, size_t count);
+
+enum scope_start scope_start(const struct scope *scope);
+/* NULL unless the start is SCOPE_START_SYMBOL. */
+const char *scope_start_symbol(const struct scope *scope);
+/* NULL without --only-in. */
+const char *scope_function(const struct scope *scope);
+/* Whether --start-at or --only-in leaves anything out. */
+bool scope_narrows(const struct scope *scope);
+/* Whether the check saw region markers. */
+bool scope_has_regions(const struct scope *scope);
+
+/*
+ * The places in a mapped file; none if it is unreadable or not ELF. The answer is cached by the
+ * file's identity and lives as long as the scope. For one thread at a time.
+ */
+const scope_places *scope_places_in(const struct scope *scope, const char *path)
+	__attribute__((returns_nonnull));
