@@ -3,5 +3,6 @@ sources += files(
   'cursor.c',
   'error.c',
   'map.c',
+  'nearest.c',
   'vec.c',
 )

@@ -1,6 +1,8 @@
 /* Why a value is missing, or is not quite what was asked for. */
 #pragma once
 
+#include "base/util.h"
+
 /* The ids that cause_name() gives are stable: add to them, never rename one. */
 enum cause_id {
 	CAUSE_NONE,
@@ -38,3 +40,11 @@ struct cause {
 	char detail[384]; /* the evidence */
 	char fix[384];	  /* the smallest change that helps */
 };
+
+/* The stable id, such as "no-pmu-guest"; NULL for CAUSE_NONE. */
+const char *cause_name(enum cause_id id);
+
+/* Sets the id and the evidence, and the usual fix for that id. Text that is too long is cut. */
+void cause_set(struct cause *cause, enum cause_id id, const char *detail, ...) PRINTF(3, 4);
+/* Replaces the usual fix with one for the case at hand. */
+void cause_set_fix(struct cause *cause, const char *fix, ...) PRINTF(2, 3);

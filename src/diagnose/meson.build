@@ -1,2 +1,4 @@
 sources += files(
+  'cause.c',
+  'reading.c',
 )

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct event;
+
 enum reading_source {
 	SOURCE_NONE,
 	SOURCE_HARDWARE,
@@ -29,3 +31,10 @@ struct reading {
 	bool disturbed;		   /* translation changes this value */
 	const struct cause *cause; /* NULL if there is none; owned by whoever measured */
 };
+
+/* As in JSON: "hardware" and so on; NULL for SOURCE_NONE. */
+const char *reading_source_name(enum reading_source source);
+const char *reading_status_name(enum reading_status status);
+
+/* Where the kernel's count of an event comes from. */
+enum reading_source reading_source_of(const struct event *event);

@@ -1,0 +1,41 @@
+#include "diagnose/reading.h"
+
+#include "event/event.h"
+
+const char *reading_source_name(enum reading_source source)
+{
+	static const char *const names[] = {
+		[SOURCE_HARDWARE] = "hardware",
+		[SOURCE_SOFTWARE] = "software",
+		[SOURCE_TRACEPOINT] = "tracepoint",
+		[SOURCE_EXACT] = "exact",
+	};
+
+	return names[source];
+}
+
+const char *reading_status_name(enum reading_status status)
+{
+	static const char *const names[] = {
+		[READING_UNAVAILABLE] = "unavailable",
+		[READING_COUNTED] = "counted",
+		[READING_SCALED] = "scaled",
+		[READING_IDLE] = "idle",
+	};
+
+	return names[status];
+}
+
+enum reading_source reading_source_of(const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_HARDWARE:
+	case EVENT_BREAKPOINT:
+	case EVENT_DEVICE:
+		return SOURCE_HARDWARE;
+	case EVENT_TRACEPOINT:
+		return SOURCE_TRACEPOINT;
+	default:
+		return SOURCE_SOFTWARE;
+	}
+}

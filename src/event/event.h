@@ -1,0 +1,96 @@
+/* perf's event syntax, turned into attributes. Thread-safe; never prints or exits. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "host/pmu.h"
+
+#include <linux/perf_event.h>
+
+#define EVENT_LIST_MAX 4096 /* events in a list, after wildcards are expanded */
+#define EVENT_TEXT_MAX 1024 /* bytes in the text of one event */
+
+enum event_kind {
+	EVENT_HARDWARE, /* on a core PMU: generic, cache, raw and vendor events */
+	EVENT_SOFTWARE,
+	EVENT_TRACEPOINT,
+	EVENT_BREAKPOINT,
+	EVENT_DEVICE, /* on any other PMU in sysfs, such as msr, power or an uncore */
+	/* tally measures these itself, so they have no counters. */
+	EVENT_DURATION_TIME,
+	EVENT_USER_TIME,
+	EVENT_SYSTEM_TIME,
+};
+
+/* Why a well-formed event has no counters here. explain_unresolved() gives the cause. */
+enum event_gap {
+	EVENT_GAP_NONE,
+	EVENT_GAP_TRACEFS,  /* tracefs is not mounted, or not readable */
+	EVENT_GAP_CORE_PMU, /* it names a core PMU, and the machine has none */
+};
+
+/* One perf_event_open. `attr` has the event and its modifiers; the rest is the opener's to set. */
+struct event_counter {
+	struct perf_event_attr attr;
+	const struct pmu *pmu; /* NULL if it is tied to none; see pmu_covers() */
+};
+
+struct event {
+	char *requested; /* as typed */
+	char *name;	 /* to show: in its usual spelling with its modifiers, or its name= term */
+	enum event_kind kind;
+	enum event_gap gap;
+
+	/*
+	 * Usually one. A hybrid processor has one for each type of core, and an uncore one for each
+	 * box: sum the counts. A task runs on one type of core at a time, so its running times add
+	 * up too, against one enabled time; never scale such counters one by one.
+	 */
+	struct event_counter *counters;
+	size_t counter_count;
+
+	/*
+	 * 0 outside braces. Members of a group share a number and are adjacent, the leader first.
+	 * Those with counters have equally many, and their counters at one index go together.
+	 */
+	unsigned group;
+
+	double scale;  /* count * scale is in `unit`; 1 for a plain count */
+	char unit[32]; /* "msec" for the clocks, "ns" for the times, or from sysfs; often empty */
+
+	bool modes_given;  /* :u, :k or :h was typed */
+	bool most_precise; /* :P; precise_ip is 0 until probe_precise_level() is asked */
+	bool weak_group;   /* :W; if the group cannot open, count its members apart */
+	bool sample_read;  /* :S */
+	bool own_name;	   /* `name` is from a name= term */
+	bool own_period;   /* a period= or freq= term has set sample_period and freq in `attr` */
+
+	/* Set for a generic hardware or software event, however it is encoded. Use event_is(). */
+	bool generic;
+	uint32_t generic_type;
+	uint64_t generic_config;
+};
+
+struct event_list {
+	VEC(struct event) events;
+	unsigned group_count;
+};
+
+/*
+ * Appends the events of one -e argument. All zeros is an empty list; on an error it is unchanged.
+ * Commas or line ends part events; spaces, upper case and a byte-order mark make no difference.
+ */
+struct error *event_list_parse(struct event_list *list, const char *text);
+void event_list_free(struct event_list *list);
+
+/* For example event_is(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS). Also for caches. */
+static inline bool event_is(const struct event *event, uint32_t type, uint64_t config)
+{
+	return event->generic && event->generic_type == type && event->generic_config == config;
+}
+
+/* Narrows an event to user mode, as if :u had been typed, and renames it to say so. */
+struct error *event_restrict_to_user(struct event *event);
+
+/* The usual name of a generic, cache or raw attribute, with modifiers: for files that have none. */
+const char *event_attr_name(const struct perf_event_attr *attr, char *name, size_t size);

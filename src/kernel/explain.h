@@ -1,0 +1,29 @@
+/*
+ * From a symptom to its cause, for every subcommand and the library. Each function runs the
+ * experiments that tell the possible causes apart, on the calling thread, and has diagnose/ judge
+ * them. Call them only once something has gone wrong. Thread-safe; they never print or exit.
+ */
+#pragma once
+
+#include "diagnose/attempt.h"
+#include "diagnose/cause.h"
+
+/* The event has a `gap`, and so nothing to open. */
+void explain_unresolved(const struct event *event, struct cause *cause);
+
+/* host_perf_open() failed with errno `number`. Covers :p as well: the machine, or the event. */
+void explain_refusal(const struct attempt *attempt, int number, struct cause *cause);
+
+/*
+ * Judges what a counter read, summed over its descriptors; cheap when all is well. Gives the status
+ * and sets the cause (CAUSE_NONE for READING_COUNTED): idle, multiplexed, never scheduled, on
+ * another type of core, or a 0 that is not to be believed.
+ */
+enum reading_status explain_count(const struct attempt *attempt, const struct raw_count *count,
+				  struct cause *cause);
+
+/*
+ * Sampling opened, and next to no samples came. True if the machine is proven at fault (it counts
+ * nothing, or no overflow interrupt arrives); false leaves the workload as the reason.
+ */
+bool explain_no_samples(const struct attempt *attempt, struct cause *cause);
