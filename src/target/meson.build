@@ -1,2 +1,7 @@
 sources += files(
+  'control.c',
+  'interrupt.c',
+  'spawn.c',
+  'target.c',
+  'task.c',
 )

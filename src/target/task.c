@@ -1,0 +1,123 @@
+#include "target/task.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Holds `status` with the longest CPU and group lists in real use. */
+#define PROC_TEXT_SIZE 32768
+
+static bool read_task_file(pid_t tid, const char *name, char *text, size_t size)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+	text[MAX(length, 0)] = '\0';
+	return length > 0;
+}
+
+/* The value in the line "KEY : VALUE", or "" if there is no such line. */
+static const char *field(const char *text, const char *key)
+{
+	const char *line = strstr(text, key);
+
+	if (!line)
+		return "";
+	line += strlen(key);
+	return line + strspn(line, " \t:");
+}
+
+static uint64_t number_field(const char *text, const char *key)
+{
+	return strtoull(field(text, key), NULL, 10);
+}
+
+bool task_read_status(pid_t tid, struct task_status *status)
+{
+	char text[PROC_TEXT_SIZE], comm[64];
+
+	if (!read_task_file(tid, "status", text, sizeof(text)) ||
+	    !read_task_file(tid, "comm", comm, sizeof(comm)))
+		return false;
+	*status = (struct task_status){
+		.thread = { .pid = (pid_t)number_field(text, "\nTgid"), .tid = tid },
+		.alive = !strchr("ZX", *field(text, "\nState")),
+		.context_switches = number_field(text, "\nvoluntary_ctxt_switches") +
+				    number_field(text, "\nnonvoluntary_ctxt_switches"),
+	};
+	memcpy(status->thread.comm, comm, MIN(strlen(comm), sizeof(status->thread.comm)) - 1);
+	return true;
+}
+
+bool task_read_migrations(pid_t tid, uint64_t *migrations)
+{
+	char text[PROC_TEXT_SIZE];
+
+	if (!read_task_file(tid, "sched", text, sizeof(text)))
+		return false;
+	const char *value = field(text, "\nse.nr_migrations ");
+	*migrations = strtoull(value, NULL, 10);
+	return *value;
+}
+
+bool task_read_times(pid_t tid, uint64_t *user_ns, uint64_t *system_ns)
+{
+	uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+	char text[2048];
+
+	if (!read_task_file(tid, "stat", text, sizeof(text)))
+		return false;
+	const char *name_end = strrchr(text, ')');
+	if (!name_end ||
+	    sscanf(name_end, ") %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64,
+		   user_ns, system_ns) != 2)
+		return false;
+	*user_ns *= tick_ns;
+	*system_ns *= tick_ns;
+	return true;
+}
+
+void task_list_thread(pid_t tid, thread_list *threads)
+{
+	struct task_status status;
+
+	if (task_read_status(tid, &status) && status.alive)
+		VEC_PUSH(threads, status.thread);
+}
+
+void task_list_process(pid_t pid, thread_list *threads)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/task", pid);
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (isdigit((unsigned char)entry->d_name[0]))
+			task_list_thread((pid_t)strtol(entry->d_name, NULL, 10), threads);
+	closedir(folder);
+}
+
+/* White space separates too, so that `-p "$(pidof NAME)"` works. */
+struct error *task_parse_ids(const char *text, pid_list *ids)
+{
+	static const char separators[] = ", \t\r\n";
+	const char *at = text + strspn(text, separators);
+
+	do {
+		char *end;
+		long long id = strtoll(at, &end, 10);
+
+		if (id <= 0 || id > INT_MAX || !strchr(separators, *end))
+			return error_create("'%s' is not a list of process or thread ids", text);
+		VEC_PUSH(ids, (pid_t)id);
+		at = end + strspn(end, separators);
+	} while (*at);
+	return NULL;
+}

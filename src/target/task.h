@@ -1,0 +1,24 @@
+/* What procfs says about tasks. Any of them may end at any moment. */
+#pragma once
+
+#include "target/target.h"
+
+struct task_status {
+	struct target_thread thread;
+	bool alive; /* neither a zombie nor dead */
+	uint64_t context_switches;
+};
+
+/* False if there is no such task. */
+bool task_read_status(pid_t tid, struct task_status *status);
+/* False if the task is gone, or the kernel has no /proc/PID/sched. */
+bool task_read_migrations(pid_t tid, uint64_t *migrations);
+/* The task's own time, in steps of a clock tick. False if it is gone. */
+bool task_read_times(pid_t tid, uint64_t *user_ns, uint64_t *system_ns);
+
+/* Appends the thread if it is alive; and the living threads of a process. */
+void task_list_thread(pid_t tid, thread_list *threads);
+void task_list_process(pid_t pid, thread_list *threads);
+
+/* Appends the ids in "1,2,3". */
+struct error *task_parse_ids(const char *text, pid_list *ids);
