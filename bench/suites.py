@@ -1,0 +1,22 @@
+"""The table of suites."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bench import exact_memory, exact_speed
+from bench.harness import Bench
+
+
+class Suite(NamedTuple):
+    run: Callable[[Bench], None]
+    summary: str
+    by_default: bool = True
+
+
+SUITES = {
+    "exact": Suite(exact_speed.ahead_of_time, "exact counts of eight programs, over native"),
+    "jit": Suite(exact_speed.jit, "exact counts of node and java, over native"),
+    "startup": Suite(exact_speed.startup, "exact counts of programs that do next to nothing"),
+    "memory": Suite(exact_memory.run, "the exact engine's memory, over native"),
+    "exact-profile": Suite(exact_speed.profile, "complete exact profiles, over native"),
+}
