@@ -33,7 +33,7 @@
 
 /* `item` points to each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
-	for (__typeof__((vec)->items) item = (vec)->items;                                         \
+	for (__typeof__(*(vec)->items) *item = (vec)->items;                                       \
 	     item && item < (vec)->items + (vec)->count; item++)
 
 bool vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);

@@ -58,8 +58,8 @@ struct error *control_open(const char *spec, struct control **result)
 	control->commands = control->acknowledgements = -1;
 	control->owns_descriptors = strcmp(kind, "fifo") == 0;
 	if (!first || (!control->owns_descriptors && strcmp(kind, "fd") != 0))
-		return error_create("--control takes fd:CONTROL[,ACK] or fifo:CONTROL[,ACK], not '%s'",
-				    spec);
+		return error_create(
+			"--control takes fd:CONTROL[,ACK] or fifo:CONTROL[,ACK], not '%s'", spec);
 	struct error *(*open_end)(const char *, int *) =
 		control->owns_descriptors ? open_fifo : adopt_descriptor;
 	TRY(open_end(first, &control->commands));
@@ -83,7 +83,8 @@ int control_fd(const struct control *control)
 	return control && !control->at_end ? control->commands : -1;
 }
 
-/* Byte by byte after a poll: the descriptor's flags are shared with others, and stay as they are. */
+/* Byte by byte after a poll: the descriptor's flags are shared with others, and stay as they are.
+ */
 static bool read_byte(struct control *control, char *byte)
 {
 	if (poll(&(struct pollfd){ .fd = control_fd(control), .events = POLLIN }, 1, 0) <= 0)

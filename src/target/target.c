@@ -62,8 +62,8 @@ static bool watch(struct target *target, pid_t pid)
 	target->watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 	target->watch_is_timer = target->watch < 0;
 	if (target->watch_is_timer) {
-		struct timespec period = { 0, target->is_command ? COMMAND_POLL_NS :
-								   ATTACHED_POLL_NS };
+		struct timespec period = { 0, target->is_command ? COMMAND_POLL_NS
+								 : ATTACHED_POLL_NS };
 
 		target->watch = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 		timerfd_settime(target->watch, 0, &(struct itimerspec){ period, period }, NULL);
