@@ -37,13 +37,19 @@ char *must_strndup(const char *text, size_t length)
 	return must(strndup(text, length));
 }
 
+char *must_vformat(const char *format, va_list arguments)
+{
+	char *text;
+
+	return must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *must_format(const char *format, ...)
 {
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
+	char *text = must_vformat(format, arguments);
 	va_end(arguments);
-	return must(length < 0 ? NULL : text);
+	return text;
 }

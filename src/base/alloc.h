@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 _Noreturn void out_of_memory(void);
@@ -15,6 +16,8 @@ void *must_realloc(void *old, size_t count, size_t size) __attribute__((returns_
 char *must_strdup(const char *text) __attribute__((returns_nonnull));
 char *must_strndup(const char *text, size_t length) __attribute__((returns_nonnull));
 char *must_format(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
+char *must_vformat(const char *format, va_list arguments) PRINTF(1, 0)
+	__attribute__((returns_nonnull));
 
 /* One zeroed object. */
 #define NEW(type) ((type *)must_calloc(1, sizeof(type)))

@@ -3,6 +3,7 @@ sources += files(
   'cursor.c',
   'error.c',
   'map.c',
+  'output.c',
   'nearest.c',
   'vec.c',
 )

@@ -1,2 +1,5 @@
 sources += files(
+  'colour.c',
+  'escape.c',
+  'progress.c',
 )

@@ -1,0 +1,24 @@
+/* What kind of terminal a stream leads to. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* One that understands escape sequences. */
+static inline bool is_smart_terminal(FILE *out)
+{
+	const char *type = getenv("TERM");
+
+	return type && strcmp(type, "dumb") != 0 && isatty(fileno(out));
+}
+
+static inline int terminal_columns(FILE *out)
+{
+	struct winsize size;
+
+	return ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+}
