@@ -1,0 +1,58 @@
+/* Samples, summed by thread and call stack. Memory grows only with the distinct stacks. */
+#pragma once
+
+#include "profile/stack_set.h"
+#include "symbols/resolver.h"
+
+struct profile;
+
+/* Whose samples a stack holds. */
+struct profile_task {
+	pid_t pid, tid;
+	const char *comm;
+};
+
+struct profile_event {
+	/* Each is an index for profile_task(), then the ids of locations, innermost first. */
+	struct stack_set stacks;
+	struct weight total;	  /* of all samples, also those that `accept` refused */
+	uint64_t exact_samples;	  /* those whose address has no skid */
+	uint64_t gaps[GAP_COUNT]; /* samples, by what their stack lacks */
+	bool has_callers;
+};
+
+/* All zeros is the default. */
+struct profile_options {
+	struct symbol_options symbols;
+	bool leaves_only; /* ignore call stacks */
+	bool (*accept)(const void *context, const struct record *sample, const char *comm);
+	const void *context;
+};
+
+/* `info` is borrowed. It is NULL for records of one event that are being made on this machine. */
+struct profile *profile_create(const struct perfdata_info *info,
+			       const struct profile_options *options);
+void profile_destroy(struct profile *profile);
+
+static inline void profile_guard(struct profile **profile)
+{
+	profile_destroy(*profile);
+}
+
+/* Takes every kind of record, in time order. Several runs may follow each other. */
+void profile_add(struct profile *profile, const struct record *record);
+/* The same as a sink, which never fails. */
+struct record_sink *profile_sink(struct profile *profile);
+
+const struct profile_event *profile_event(const struct profile *profile, size_t index);
+const struct profile_task *profile_task(const struct profile *profile, uint32_t index);
+const struct resolver *profile_resolver(const struct profile *profile);
+
+struct function_total {
+	const char *name; /* code with no name is summed by dso, as "[libz.so.1]" */
+	struct weight self;
+};
+
+/* One for each name, the largest first. The caller frees the array; the profile owns the names. */
+size_t profile_function_totals(struct profile *profile, size_t event,
+			       struct function_total **totals);
