@@ -1,7 +1,16 @@
 sources += files(
+  'code_files.c',
   'control.c',
+  'elf_file.c',
   'interrupt.c',
+  'scope.c',
   'spawn.c',
+  'symbol_name.c',
   'target.c',
   'task.c',
 )
+libraries += dependency('libelf', static: link_static)
+if get_option('analysis')
+  libraries += declare_dependency(
+    dependencies: cc.find_library('iberty'), compile_args: '-DHAVE_LIBIBERTY')
+endif

@@ -1,0 +1,24 @@
+/* Matches a function's name as a user writes it against the names in symbol tables. */
+#pragma once
+
+#include "base/nearest.h"
+
+#include <stdbool.h>
+
+struct symbol_name {
+	char *typed; /* NULL matches nothing */
+	char *stem;  /* a piece of it that every mangled spelling contains */
+};
+
+/* Accepts NULL. */
+struct symbol_name symbol_name_create(const char *typed);
+void symbol_name_free(struct symbol_name *name);
+
+/*
+ * True for the symbol itself, its versions and the compiler's clones of it. A C++ or Rust name is
+ * qualified in full; without parameters or template arguments it matches all of them.
+ */
+bool symbol_name_matches(const struct symbol_name *name, const char *symbol);
+
+/* Offers the symbol as the user would have to write it. */
+void symbol_name_offer(const char *symbol, struct nearest *nearest);
