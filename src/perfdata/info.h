@@ -5,6 +5,8 @@
 #include "diagnose/reading.h"
 #include "record/record.h"
 
+typedef VEC(uint8_t) byte_list;
+
 /* How the samples came about. */
 enum sampling_method {
 	SAMPLING_KERNEL,	 /* on overflow of a counter or timer */
@@ -38,8 +40,9 @@ struct perfdata_info {
 	uint32_t cpus_online, cpus_available;
 	uint64_t memory_kb;
 	int64_t captured; /* seconds since 1970: the start, or else the file's last change */
-	VEC(uint8_t) tracing_data; /* the formats of tracepoints, in the layout of trace.dat */
+	byte_list tracing_data; /* the formats of tracepoints, in the layout of trace.dat */
 	bool pipe, compressed;
+	uint32_t compression_level, compression_ratio; /* only written */
 };
 
 void perfdata_info_free(struct perfdata_info *info);

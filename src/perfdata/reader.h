@@ -17,7 +17,7 @@ struct perfdata_totals {
 };
 
 /* "-" is standard input. Fails only if not even the events can be read. Errors name the path. */
-struct error *perfdata_open(const char *path, struct perfdata_reader **reader);
+struct error *perfdata_open(const char *path, struct perfdata_reader **opened);
 void perfdata_close(struct perfdata_reader *reader);
 
 static inline void perfdata_guard(struct perfdata_reader **reader)

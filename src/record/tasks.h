@@ -38,7 +38,7 @@ struct thread {
 struct tasks *tasks_create(void);
 void tasks_destroy(struct tasks *tasks);
 
-/* Takes in mmap, comm and fork records, and ignores the others. */
+/* Takes in mmap, comm, fork and exit records, and ignores the others. */
 void tasks_apply(struct tasks *tasks, const struct record *record);
 
 /* A thread that no record has announced is created. Valid until the next tasks_apply(). */

@@ -1,0 +1,38 @@
+#include "perfdata/info.h"
+
+void perfdata_info_free(struct perfdata_info *info)
+{
+	VEC_EACH(event, &info->events) {
+		free(event->name);
+		free(event->requested);
+		VEC_FREE(&event->ids);
+	}
+	VEC_EACH(entry, &info->build_ids)
+		free(entry->path);
+	VEC_EACH(word, &info->command_line)
+		free(*word);
+	VEC_FREE(&info->events);
+	VEC_FREE(&info->build_ids);
+	VEC_FREE(&info->command_line);
+	VEC_FREE(&info->tracing_data);
+	free(info->hostname);
+	free(info->os_release);
+	free(info->version);
+	free(info->arch);
+	free(info->cpu_description);
+	free(info->cpu_id);
+	*info = (struct perfdata_info){ 0 };
+}
+
+const char *perfdata_event_origin(const struct perfdata_event *event)
+{
+	if (event->method == SAMPLING_EXACT_COMPLETE)
+		return "the exact count of every instruction, by translation";
+	if (event->method == SAMPLING_EXACT_PERIODIC)
+		return "sampled at exact instruction counts, by translation";
+	if (event->source == SOURCE_TRACEPOINT)
+		return "sampled at a kernel tracepoint";
+	if (event->source == SOURCE_SOFTWARE)
+		return "sampled by the kernel, in software";
+	return "sampled by a hardware counter";
+}

@@ -1,0 +1,110 @@
+/* Notes are pairs of strings, a key and a value. Unknown keys and values are stepped over. */
+#include "perfdata/notes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char *const method_names[] = {
+	[SAMPLING_KERNEL] = "kernel",
+	[SAMPLING_EXACT_COMPLETE] = "exact-complete",
+	[SAMPLING_EXACT_PERIODIC] = "exact-periodic",
+};
+
+static void read_method(struct perfdata_event *event, const char *value)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(method_names); i++)
+		if (!strcmp(value, method_names[i]))
+			event->method = i;
+	if (event->method != SAMPLING_KERNEL)
+		event->source = SOURCE_EXACT;
+}
+
+static enum cause_id cause_named(const char *name)
+{
+	for (enum cause_id id = CAUSE_NONE + 1; id < CAUSE_UNKNOWN; id++)
+		if (!strcmp(name, cause_name(id)))
+			return id;
+	return CAUSE_UNKNOWN;
+}
+
+static void read_note(struct catalog *catalog, struct perfdata_event *event, const char *key,
+		      const char *value)
+{
+	if (!strcmp(key, "method"))
+		read_method(event, value);
+	else if (!strcmp(key, "requested") && !event->requested)
+		event->requested = must_strdup(value);
+	else if (!strcmp(key, "cause"))
+		event->cause.id = cause_named(value);
+	else if (!strcmp(key, "detail"))
+		snprintf(event->cause.detail, sizeof(event->cause.detail), "%s", value);
+	else if (!strcmp(key, "fix"))
+		snprintf(event->cause.fix, sizeof(event->cause.fix), "%s", value);
+	else if (!strcmp(key, "started"))
+		catalog->info.captured = strtoll(value, NULL, 10);
+	else if (!strcmp(key, "state"))
+		catalog->expects_end = strcmp(value, "finished") != 0;
+}
+
+struct error *notes_read(struct catalog *catalog, struct cursor *in)
+{
+	const char *key, *value;
+	uint64_t kind, id;
+
+	TRY(cursor_u64(in, &kind));
+	TRY(cursor_u64(in, &id));
+	struct perfdata_event *event = catalog_event(catalog, id);
+	if (event && kind == EVENT_UPDATE_NAME && !event->name)
+		event->name = must_strndup((const char *)in->at, cursor_left(in));
+	while (event && kind == EVENT_UPDATE_TALLY_NOTES && cursor_left(in) && *in->at) {
+		TRY(cursor_string(in, &key));
+		TRY(cursor_string(in, &value));
+		read_note(catalog, event, key, value);
+	}
+	return NULL;
+}
+
+static size_t begin_update(byte_list *out, const struct perfdata_event *event, uint64_t kind)
+{
+	size_t start = begin_record(out, USER_RECORD_EVENT_UPDATE, 0);
+
+	put_u64(out, kind);
+	put_u64(out, event->ids.items[0]);
+	return start;
+}
+
+static void put_note(byte_list *out, const char *key, const char *value)
+{
+	if (!value || !*value)
+		return;
+	put_text(out, key, 1);
+	put_text(out, value, 1);
+}
+
+static void write_event(const struct perfdata_event *event, const char *started, bool closing,
+			byte_list *out)
+{
+	size_t start = begin_update(out, event, EVENT_UPDATE_NAME);
+
+	put_text(out, event->name, sizeof(uint64_t));
+	end_record(out, start);
+	start = begin_update(out, event, EVENT_UPDATE_TALLY_NOTES);
+	put_note(out, "method", method_names[event->method]);
+	put_note(out, "requested", event->requested);
+	put_note(out, "cause", cause_name(event->cause.id));
+	put_note(out, "detail", event->cause.detail);
+	put_note(out, "fix", event->cause.fix);
+	put_note(out, "started", started);
+	put_note(out, "state", closing ? "finished" : "recording");
+	put_padding(out, start, sizeof(uint64_t));
+	end_record(out, start);
+}
+
+void notes_write(const struct perfdata_info *info, bool closing, byte_list *out)
+{
+	char started[24];
+
+	snprintf(started, sizeof(started), "%" PRId64, info->captured);
+	VEC_EACH(event, &info->events)
+		write_event(event, started, closing, out);
+}

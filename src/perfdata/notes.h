@@ -1,0 +1,13 @@
+/*
+ * An event's name, and tally's notes on it: where its numbers came from, and why. They are records
+ * at the head of the data, so that they survive whatever happens to the end of the file.
+ */
+#pragma once
+
+#include "perfdata/bytes.h"
+#include "perfdata/catalog.h"
+
+/* The body of a USER_RECORD_EVENT_UPDATE. */
+struct error *notes_read(struct catalog *catalog, struct cursor *in);
+/* Appends the records for all events. The closing notes also say that the recording is whole. */
+void notes_write(const struct perfdata_info *info, bool closing, byte_list *out);

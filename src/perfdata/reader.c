@@ -1,0 +1,278 @@
+#include "perfdata/reader.h"
+
+#include "perfdata/decode.h"
+#include "perfdata/features.h"
+#include "perfdata/header.h"
+#include "perfdata/notes.h"
+#include "perfdata/order.h"
+#include "perfdata/stream.h"
+
+#include <inttypes.h>
+
+/* A record that waits for its turn, with the bytes that it points into. */
+struct held {
+	struct decoded decoded;
+	uint64_t body[];
+};
+
+struct perfdata_reader {
+	char *path;
+	struct input input;
+	struct stream stream;
+	struct catalog catalog;
+	struct order order;
+	struct held *current;
+	struct map last_count; /* by event id, for samples that carry counts */
+	struct perfdata_totals totals;
+	uint64_t lost, lost_restated;
+	struct error *damage;
+	bool ended;
+};
+
+static struct error *read_attr_record(struct catalog *catalog, struct cursor *in)
+{
+	struct cursor peek = *in, attr;
+	uint32_t size;
+
+	TRY(cursor_skip(&peek, offsetof(struct perf_event_attr, size)));
+	TRY(cursor_u32(&peek, &size));
+	TRY(cursor_take(in, MAX(size, PERF_ATTR_SIZE_VER0), &attr));
+	return catalog_add_event(catalog, &attr, in);
+}
+
+static struct error *read_tracing_record(struct perfdata_reader *reader, struct cursor *in)
+{
+	byte_list *data = &reader->catalog.info.tracing_data;
+	uint32_t size;
+
+	TRY(cursor_u32(in, &size));
+	if (size > SECTION_SIZE_MAX)
+		return error_at(in, "tracepoint formats of more than %d MiB", SECTION_SIZE_MAX >> 20);
+	return input_skip(&reader->input, size, data->count ? NULL : data);
+}
+
+static struct error *skip_aux_data(struct perfdata_reader *reader, struct cursor *in)
+{
+	uint64_t size;
+
+	TRY(cursor_u64(in, &size));
+	reader->totals.aux_bytes += size;
+	return input_skip(&reader->input, size, NULL);
+}
+
+static struct error *read_feature_record(struct catalog *catalog, struct cursor *in)
+{
+	uint64_t feature;
+
+	TRY(cursor_u64(in, &feature));
+	return feature_read(catalog, feature, in);
+}
+
+static struct error *read_user_record(struct perfdata_reader *reader, struct raw_record *raw)
+{
+	uint32_t type = raw->header.type;
+
+	if (reader->stream.unpacked_last &&
+	    (type == USER_RECORD_TRACING_DATA || type == USER_RECORD_AUXTRACE))
+		return error_at(&raw->body, "a record of type %" PRIu32 " is compressed", type);
+	switch (type) {
+	case USER_RECORD_ATTR:
+		return read_attr_record(&reader->catalog, &raw->body);
+	case USER_RECORD_TRACING_DATA:
+		return read_tracing_record(reader, &raw->body);
+	case USER_RECORD_BUILD_ID:
+		return catalog_add_build_id(&reader->catalog, raw->header.misc, &raw->body);
+	case USER_RECORD_FINISHED_ROUND:
+		order_end_round(&reader->order);
+		return NULL;
+	case USER_RECORD_AUXTRACE:
+		return skip_aux_data(reader, &raw->body);
+	case USER_RECORD_EVENT_UPDATE:
+		return notes_read(&reader->catalog, &raw->body);
+	case USER_RECORD_FEATURE:
+		return read_feature_record(&reader->catalog, &raw->body);
+	default:
+		return NULL;
+	}
+}
+
+static struct error *hold(struct perfdata_reader *reader, const struct raw_record *raw)
+{
+	size_t size = cursor_left(&raw->body);
+	AUTO_FREE struct held *held = must_realloc(NULL, 1, sizeof(*held) + size);
+	struct cursor body = cursor_over(held->body, size, cursor_offset(&raw->body));
+
+	if (!reader->catalog.sealed)
+		TRY(catalog_seal(&reader->catalog));
+	memcpy(held->body, raw->body.at, size);
+	TRY(decode(&reader->catalog, &raw->header, body, &held->decoded));
+	uint64_t time = held->decoded.timed ? held->decoded.record.time : reader->order.newest;
+	size += sizeof(*held);
+	order_add(&reader->order, time == UINT64_MAX ? 0 : time, TAKE(held), size);
+	return NULL;
+}
+
+static struct error *read_record(struct perfdata_reader *reader)
+{
+	struct raw_record raw;
+
+	TRY(stream_next(&reader->stream, &raw));
+	reader->ended = !raw.header.size;
+	if (reader->ended)
+		return NULL;
+	if (raw.header.type >= USER_RECORD_FIRST)
+		return read_user_record(reader, &raw);
+	return decode_wants(&raw.header) ? hold(reader, &raw) : NULL;
+}
+
+/* A fault in the records says more than one found in the header, and takes its place. */
+static void end_reading(struct perfdata_reader *reader, struct error *error)
+{
+	reader->ended = true;
+	order_end(&reader->order);
+	if (error) {
+		error_destroy(reader->damage);
+		reader->damage =
+			error_create("%s; all records from there on are missing", error->message);
+		error_destroy(error);
+	} else if (reader->catalog.expects_end && !reader->damage) {
+		reader->damage = error_create(
+			"at offset %" PRIu64
+			": the recording was cut off (killed, or out of space); later samples are missing",
+			reader->input.offset);
+	}
+	reader->damage = error_prefix(reader->damage, "%s", reader->path);
+}
+
+static void advance(struct perfdata_reader *reader)
+{
+	struct error *error = read_record(reader);
+
+	reader->totals.bytes_read = reader->input.offset;
+	if (error || reader->ended)
+		end_reading(reader, error);
+}
+
+/* A pipe declares its events in the records before the kernel's first. */
+static struct error *start(struct perfdata_reader *reader, const char *path)
+{
+	struct catalog *catalog = &reader->catalog;
+
+	TRY(error_prefix(input_open(&reader->input, path, &catalog->info.captured), "%s",
+			 reader->path));
+	reader->totals.file_size = reader->input.size;
+	reader->stream.input = &reader->input;
+	TRY(error_prefix(header_read(&reader->input, catalog, &reader->stream.end, &reader->damage),
+			 "%s", reader->path));
+	while (!reader->ended && !catalog->sealed)
+		advance(reader);
+	if (!catalog->info.events.count && reader->ended && reader->damage)
+		return TAKE(reader->damage);
+	return error_prefix(catalog_seal(catalog), "%s", reader->path);
+}
+
+struct error *perfdata_open(const char *path, struct perfdata_reader **opened)
+{
+	AUTO(perfdata_guard) struct perfdata_reader *reader = NEW(struct perfdata_reader);
+
+	reader->path = must_strdup(strcmp(path, "-") ? path : "standard input");
+	TRY(start(reader, path));
+	*opened = TAKE(reader);
+	return NULL;
+}
+
+void perfdata_close(struct perfdata_reader *reader)
+{
+	if (!reader)
+		return;
+	free(reader->current);
+	order_free(&reader->order);
+	map_free(&reader->last_count);
+	catalog_free(&reader->catalog);
+	stream_free(&reader->stream);
+	input_close(&reader->input);
+	error_destroy(reader->damage);
+	free(reader->path);
+	free(reader);
+}
+
+const struct perfdata_info *perfdata_info(const struct perfdata_reader *reader)
+{
+	return &reader->catalog.info;
+}
+
+const struct perfdata_totals *perfdata_totals(const struct perfdata_reader *reader)
+{
+	return &reader->totals;
+}
+
+const struct error *perfdata_damage(const struct perfdata_reader *reader)
+{
+	return reader->damage;
+}
+
+/* A sample with counts stands for one of each event whose count grew, weighted by that growth. */
+static bool next_member(struct perfdata_reader *reader, struct decoded *decoded)
+{
+	struct sample_counts *counts = &decoded->counts;
+
+	while (counts->count) {
+		uint64_t value = counts->words[0], id = counts->words[counts->id_index];
+		const struct perfdata_event *event = catalog_event(&reader->catalog, id);
+
+		counts->words += counts->stride;
+		counts->count--;
+		if (!event)
+			continue;
+		/* An inherited event counts for each thread apart. */
+		uint64_t thread = event->attr.inherit ? (uint32_t)decoded->record.tid : 0;
+		uint64_t *last = map_slot(&reader->last_count, id ^ thread << 40);
+		decoded->record.event = event - reader->catalog.info.events.items;
+		decoded->record.sample.period = value - MIN(value, *last);
+		*last = value;
+		if (decoded->record.sample.period)
+			return true;
+	}
+	return false;
+}
+
+static void complete(struct perfdata_reader *reader, struct decoded *decoded)
+{
+	struct record *record = &decoded->record;
+	struct perfdata_totals *totals = &reader->totals;
+
+	totals->samples += record->type == RECORD_SAMPLE;
+	totals->throttles += record->type == RECORD_THROTTLE;
+	totals->out_of_order = reader->order.late;
+	if (record->type == RECORD_LOST) {
+		*(decoded->restated ? &reader->lost_restated : &reader->lost) += record->lost;
+		record->lost = MAX(reader->lost, reader->lost_restated) - totals->lost;
+		totals->lost += record->lost;
+	}
+	if (record->type == RECORD_MMAP && !record->mmap.build_id.size) {
+		const struct build_id *id = catalog_build_id(&reader->catalog, record->mmap.path);
+
+		if (id)
+			record->mmap.build_id = *id;
+	}
+}
+
+static bool take_next(struct perfdata_reader *reader)
+{
+	free(reader->current);
+	while (!(reader->current = order_take(&reader->order)) && !reader->ended)
+		advance(reader);
+	return reader->current;
+}
+
+const struct record *perfdata_next(struct perfdata_reader *reader)
+{
+	while (!reader->current || !next_member(reader, &reader->current->decoded)) {
+		if (!take_next(reader))
+			return NULL;
+		if (!reader->current->decoded.counts.count)
+			break;
+	}
+	complete(reader, &reader->current->decoded);
+	return &reader->current->decoded.record;
+}

@@ -1,0 +1,149 @@
+#include "perfdata/stream.h"
+
+#include "perfdata/format.h"
+
+#include <inttypes.h>
+
+#define UNPACKED_SIZE (256 << 10)
+
+void stream_free(struct stream *stream)
+{
+	ZSTD_freeDStream(stream->zstd);
+	free(stream->unpacked);
+}
+
+static struct error *read_header(struct cursor in, struct perf_event_header *header)
+{
+	memcpy(header, in.at, sizeof(*header));
+	if (header->size < sizeof(*header))
+		return error_at(&in, "a record has the impossible size %u", header->size);
+	if (!header->type || header->type >= USER_RECORD_LIMIT)
+		return error_at(&in, "a record has the impossible type %" PRIu32, header->type);
+	return NULL;
+}
+
+static struct error *cut_short(const struct stream *stream, const struct cursor *in)
+{
+	if (stream->end == UINT64_MAX)
+		return error_at(in, "it ends within a record");
+	return error_at(in, "it is cut short, by %" PRIu64 " bytes of records",
+			stream->end - cursor_offset(in));
+}
+
+static struct error *next_in_file(struct stream *stream, struct raw_record *record)
+{
+	struct input *input = stream->input;
+	struct cursor *in = &record->body;
+
+	record->header.size = 0;
+	if (input->offset >= stream->end)
+		return NULL;
+	TRY(input_peek(input, sizeof(record->header), in));
+	if (!cursor_left(in) && stream->end == UINT64_MAX)
+		return NULL;
+	if (cursor_left(in) < sizeof(record->header))
+		return cut_short(stream, in);
+	TRY(read_header(*in, &record->header));
+	if (record->header.size > stream->end - input->offset)
+		return error_at(in, "a record runs past the end of the data");
+	TRY(input_peek(input, record->header.size, in));
+	if (cursor_left(in) < record->header.size)
+		return cut_short(stream, in);
+	TRY(input_skip(input, record->header.size, NULL));
+	return cursor_skip(in, sizeof(record->header));
+}
+
+/* Offsets within unpacked records count from the compressed record that completed them. */
+static struct cursor unpacked_bytes(const struct stream *stream)
+{
+	return cursor_over(stream->unpacked + stream->unpacked_start,
+			   stream->unpacked_end - stream->unpacked_start, stream->packed_offset);
+}
+
+static struct error *unpack_more(struct stream *stream)
+{
+	struct cursor left = unpacked_bytes(stream);
+	ZSTD_outBuffer out = { stream->unpacked, UNPACKED_SIZE, cursor_left(&left) };
+
+	memmove(stream->unpacked, left.at, cursor_left(&left));
+	size_t result = ZSTD_decompressStream(stream->zstd, &out, &stream->packed);
+	if (ZSTD_isError(result))
+		return error_at(&left, "a compressed record is damaged (%s)",
+				ZSTD_getErrorName(result));
+	stream->unpacked_total += out.pos - cursor_left(&left);
+	if (stream->unpacked_total > DECOMPRESSED_MAX)
+		return error_at(&left, "a compressed record holds more than %d MiB",
+				DECOMPRESSED_MAX >> 20);
+	stream->unpacked_start = 0;
+	stream->unpacked_end = out.pos;
+	stream->draining = out.pos == out.size || stream->packed.pos < stream->packed.size;
+	return NULL;
+}
+
+static struct error *next_unpacked(struct stream *stream, struct raw_record *record)
+{
+	for (;;) {
+		struct cursor in = unpacked_bytes(stream);
+
+		if (cursor_left(&in) >= sizeof(record->header)) {
+			TRY(read_header(in, &record->header));
+			if (cursor_left(&in) >= record->header.size) {
+				stream->unpacked_start += record->header.size;
+				TRY(cursor_take(&in, record->header.size, &record->body));
+				return cursor_skip(&record->body, sizeof(record->header));
+			}
+		}
+		record->header.size = 0;
+		if (!stream->draining)
+			return NULL;
+		TRY(unpack_more(stream));
+	}
+}
+
+static struct error *begin_unpacking(struct stream *stream, struct raw_record *record)
+{
+	struct cursor packed = record->body;
+	uint64_t size;
+
+	if (record->header.type == USER_RECORD_COMPRESSED2) {
+		TRY(cursor_u64(&record->body, &size));
+		TRY(cursor_take(&record->body, size, &packed));
+	}
+	if (!stream->zstd) {
+		stream->zstd = ZSTD_createDStream();
+		stream->unpacked = must_calloc(1, UNPACKED_SIZE);
+		if (!stream->zstd)
+			return &error_no_memory;
+	}
+	stream->packed = (ZSTD_inBuffer){ packed.at, cursor_left(&packed), 0 };
+	stream->packed_offset = record->body.origin;
+	stream->unpacked_total = 0;
+	stream->draining = true;
+	return NULL;
+}
+
+static bool is_compressed(const struct raw_record *record)
+{
+	return record->header.type == USER_RECORD_COMPRESSED ||
+	       record->header.type == USER_RECORD_COMPRESSED2;
+}
+
+struct error *stream_next(struct stream *stream, struct raw_record *record)
+{
+	for (;;) {
+		if (stream->zstd) {
+			TRY(next_unpacked(stream, record));
+			stream->unpacked_last = record->header.size;
+			if (stream->unpacked_last)
+				return NULL;
+		}
+		TRY(next_in_file(stream, record));
+		if (!record->header.size && stream->unpacked_start < stream->unpacked_end)
+			return error_create("at offset %" PRIu64
+					    ": the compressed data ends within a record",
+					    stream->packed_offset);
+		if (!record->header.size || !is_compressed(record))
+			return NULL;
+		TRY(begin_unpacking(stream, record));
+	}
+}
