@@ -8,6 +8,7 @@ sources += files(
   'symbol_name.c',
   'target.c',
   'task.c',
+  'trace.c',
 )
 libraries += dependency('libelf', static: link_static)
 if get_option('analysis')
