@@ -58,12 +58,13 @@ struct event {
 	double scale;  /* count * scale is in `unit`; 1 for a plain count */
 	char unit[32]; /* "msec" for the clocks, "ns" for the times, or from sysfs; often empty */
 
-	bool modes_given;  /* :u, :k or :h was typed */
-	bool most_precise; /* :P; precise_ip is 0 until probe_precise_level() is asked */
-	bool weak_group;   /* :W; if the group cannot open, count its members apart */
-	bool sample_read;  /* :S */
-	bool own_name;	   /* `name` is from a name= term */
-	bool own_period;   /* a period= or freq= term has set sample_period and freq in `attr` */
+	bool has_modifiers; /* `name` ends in them */
+	bool modes_given;   /* :u, :k or :h was typed */
+	bool most_precise;  /* :P; precise_ip is 0 until probe_precise_level() is asked */
+	bool weak_group;    /* :W; if the group cannot open, count its members apart */
+	bool sample_read;   /* :S */
+	bool own_name;	    /* `name` is from a name= term */
+	bool own_period;    /* a period= or freq= term has set sample_period and freq in `attr` */
 
 	/* Set for a generic hardware or software event, however it is encoded. Use event_is(). */
 	bool generic;

@@ -40,7 +40,7 @@ const struct host_tracefs *host_tracefs(void);
 struct host_task {
 	uid_t uids[3]; /* real, effective, saved */
 	gid_t gids[3];
-	pid_t tracer;
+	pid_t parent, tracer;
 	bool zombie;
 	bool kernel_thread;
 	bool sealed; /* not dumpable: it ran a setuid program, or asked for that */

@@ -1,2 +1,8 @@
 sources += files(
+  'cpus.c',
+  'files.c',
+  'host.c',
+  'platform.c',
+  'pmu.c',
+  'system.c',
 )

@@ -20,6 +20,7 @@ size_t host_pmus(const struct pmu **pmus);
 size_t host_core_pmus(const struct pmu **pmus);
 /* NULL if there is none. Case is ignored. */
 const struct pmu *host_pmu_named(const char *name);
+const struct pmu *host_pmu_of_type(uint32_t type);
 
 static inline bool pmu_covers(const struct pmu *pmu, int cpu)
 {
