@@ -1,2 +1,16 @@
 sources += files(
 )
+
+# Counting within a scope, and on one thread.
+sources += files(
+  'books.c',
+  'breakpoint.c',
+  'scoped.c',
+  'sites.c',
+  'thread_counters.c',
+  'tracee.c',
+  'trap.c',
+  'trap_arm.c',
+  'trap_arm64.c',
+  'trap_x86_64.c',
+)

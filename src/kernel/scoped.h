@@ -13,7 +13,6 @@
 #include "target/target.h"
 
 #define SCOPED_REGIONS_MAX 4096 /* distinct names */
-#define SCOPED_NESTING_MAX 4096 /* regions open at once in a thread */
 #define SCOPED_NAME_MAX 255	/* bytes; a longer name is cut */
 
 struct scoped;

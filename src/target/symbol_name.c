@@ -22,8 +22,8 @@ static char *demangle(const char *symbol, bool parameters)
 #endif
 
 /* What follows the name of a version or a clone. A ".cold" piece is jumped to, never called. */
-static const char *const suffixes[] = { "@", ".constprop.", ".isra.", ".part.", ".lto_priv.",
-					".llvm." };
+static const char *const suffixes[] = { "@",	  ".constprop.", ".isra.",
+					".part.", ".lto_priv.",	 ".llvm." };
 
 static char *stem_of(const char *typed)
 {

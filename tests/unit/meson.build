@@ -1,6 +1,7 @@
 # Each name is a cmocka program, NAME_test.c. tests/test_unit.py runs them all.
 unit_tests = [
   'base',
+  'user_page',
 ]
 
 cmocka = dependency('cmocka')
