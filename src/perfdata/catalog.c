@@ -5,8 +5,6 @@
 
 #include <search.h>
 
-#define KERNEL_PATH "[kernel.kallsyms]"
-
 static void keep(void *item)
 {
 	(void)item;
@@ -81,9 +79,16 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-static void index_build_id(struct catalog *catalog, const char *path, struct build_id id,
+/* The kernel's mapping is named after a symbol too: "[kernel.kallsyms]_text". */
+static const char *listed_path(const char *path)
+{
+	return strncmp(path, KERNEL_PATH, strlen(KERNEL_PATH)) ? path : KERNEL_PATH;
+}
+
+void catalog_list_build_id(struct catalog *catalog, const char *path, struct build_id id,
 			   bool kernel)
 {
+	path = listed_path(path);
 	size_t size = strlen(path) + 1;
 	char *key = must_calloc(1, size + sizeof(id));
 
@@ -91,11 +96,6 @@ static void index_build_id(struct catalog *catalog, const char *path, struct bui
 	VEC_PUSH(&catalog->info.build_ids, (struct perfdata_build_id){ key, id, kernel });
 	if (!tsearch(key, &catalog->build_id_by_path, compare_paths))
 		out_of_memory();
-}
-
-static bool is_kernel_image(const char *path)
-{
-	return !strncmp(path, KERNEL_PATH, strlen(KERNEL_PATH));
 }
 
 struct error *catalog_add_build_id(struct catalog *catalog, uint16_t misc, struct cursor *in)
@@ -110,13 +110,13 @@ struct error *catalog_add_build_id(struct catalog *catalog, uint16_t misc, struc
 	if (kernel && strstr(path, "vmlinux"))
 		path = KERNEL_PATH;
 	size_t size = misc & MISC_BUILD_ID_SIZE ? entry.size : sizeof(entry.bytes);
-	index_build_id(catalog, path, build_id_from_bytes(entry.bytes, size), kernel);
+	catalog_list_build_id(catalog, path, build_id_from_bytes(entry.bytes, size), kernel);
 	return NULL;
 }
 
 const struct build_id *catalog_build_id(const struct catalog *catalog, const char *path)
 {
-	char **key = tfind(is_kernel_image(path) ? KERNEL_PATH : path, &catalog->build_id_by_path,
+	char **key = tfind(listed_path(path), &catalog->build_id_by_path,
 			   compare_paths);
 
 	return key ? (const struct build_id *)(*key + strlen(*key) + 1) : NULL;

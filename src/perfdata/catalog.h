@@ -12,7 +12,8 @@ struct catalog {
 	void *build_id_by_path; /* a tsearch() tree */
 	VEC(char *) names;	/* by index; in a pipe they may come before their events */
 	bool sealed;		/* no more events */
-	bool expects_end;	/* tally wrote it, and its closing note has not come yet */
+	bool by_tally; /* then every build id is in its mmap record */
+	bool expects_end;	/* tally's closing notes have not come yet */
 };
 
 void catalog_free(struct catalog *catalog);
@@ -24,6 +25,8 @@ struct perfdata_event *catalog_event(const struct catalog *catalog, uint64_t id)
 /* Once all events are in: names those that have no name. Fails if there is none. */
 struct error *catalog_seal(struct catalog *catalog);
 
+void catalog_list_build_id(struct catalog *catalog, const char *path, struct build_id id,
+			   bool kernel);
 /* The body of a build id's record. */
 struct error *catalog_add_build_id(struct catalog *catalog, uint16_t misc, struct cursor *in);
 /* NULL if the file lists none for this path of an mmap record. */

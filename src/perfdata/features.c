@@ -57,7 +57,7 @@ static struct error *read_build_ids(struct catalog *catalog, struct cursor *in)
 	return NULL;
 }
 
-void feature_put_build_id(byte_list *out, const struct perfdata_build_id *entry)
+static void put_build_id(byte_list *out, const struct perfdata_build_id *entry)
 {
 	uint16_t mode = entry->kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 	size_t start = begin_record(out, USER_RECORD_BUILD_ID, mode | MISC_BUILD_ID_SIZE);
@@ -73,7 +73,7 @@ void feature_put_build_id(byte_list *out, const struct perfdata_build_id *entry)
 static bool write_build_ids(const struct perfdata_info *info, byte_list *out)
 {
 	VEC_EACH(entry, &info->build_ids)
-		feature_put_build_id(out, entry);
+		put_build_id(out, entry);
 	return info->build_ids.count;
 }
 

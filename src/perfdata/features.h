@@ -9,5 +9,3 @@ bool feature_is_read(uint64_t feature);
 struct error *feature_read(struct catalog *catalog, uint64_t feature, struct cursor *in);
 /* Appends the section. False if the info has nothing for it. */
 bool feature_write(const struct perfdata_info *info, uint64_t feature, byte_list *out);
-/* One entry of the table of build ids, which is also a record. */
-void feature_put_build_id(byte_list *out, const struct perfdata_build_id *entry);

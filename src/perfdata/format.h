@@ -62,6 +62,8 @@ enum user_record {
 	USER_RECORD_LIMIT = 256,      /* no type is this high: it is a sign of damage */
 };
 
+#define TRACING_MAGIC "\027\010\104tracing" /* then a version */
+#define KERNEL_PATH "[kernel.kallsyms]"
 #define COMPRESSION_ZSTD 1
 #define MISC_BUILD_ID_SIZE (1 << 15)
 #define MISC_LOST_TO_FILTER (1 << 15)

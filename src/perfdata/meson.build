@@ -1,14 +1,20 @@
 sources += files(
   'catalog.c',
+  'compress.c',
   'decode.c',
   'decode_sample.c',
+  'destination.c',
+  'encode.c',
   'features.c',
   'header.c',
   'info.c',
   'input.c',
+  'machine.c',
   'notes.c',
   'order.c',
+  'preamble.c',
   'reader.c',
   'stream.c',
+  'writer.c',
 )
 libraries += dependency('libzstd', static: link_static)

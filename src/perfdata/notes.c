@@ -60,6 +60,7 @@ struct error *notes_read(struct catalog *catalog, struct cursor *in)
 		TRY(cursor_string(in, &key));
 		TRY(cursor_string(in, &value));
 		read_note(catalog, event, key, value);
+		catalog->by_tally = true;
 	}
 	return NULL;
 }

@@ -125,6 +125,16 @@ static struct error *read_record(struct perfdata_reader *reader)
 	return decode_wants(&raw.header) ? hold(reader, &raw) : NULL;
 }
 
+/* The exact engine's numbers are true in full, or not at all. */
+static struct error *engine_failure(const struct perfdata_info *info)
+{
+	VEC_EACH(event, &info->events)
+		if (event->source == SOURCE_EXACT && event->cause.id == CAUSE_EXACT_UNSUPPORTED)
+			return error_create("the profile is incomplete (%s): %s",
+					    cause_name(event->cause.id), event->cause.detail);
+	return NULL;
+}
+
 /* A fault in the records says more than one found in the header, and takes its place. */
 static void end_reading(struct perfdata_reader *reader, struct error *error)
 {
@@ -140,6 +150,8 @@ static void end_reading(struct perfdata_reader *reader, struct error *error)
 			"at offset %" PRIu64
 			": the recording was cut off (killed, or out of space); later samples are missing",
 			reader->input.offset);
+	} else if (!reader->damage) {
+		reader->damage = engine_failure(&reader->catalog.info);
 	}
 	reader->damage = error_prefix(reader->damage, "%s", reader->path);
 }
@@ -249,7 +261,7 @@ static void complete(struct perfdata_reader *reader, struct decoded *decoded)
 		record->lost = MAX(reader->lost, reader->lost_restated) - totals->lost;
 		totals->lost += record->lost;
 	}
-	if (record->type == RECORD_MMAP && !record->mmap.build_id.size) {
+	if (record->type == RECORD_MMAP && !record->mmap.build_id.size && !reader->catalog.by_tally) {
 		const struct build_id *id = catalog_build_id(&reader->catalog, record->mmap.path);
 
 		if (id)

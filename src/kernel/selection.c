@@ -1,0 +1,223 @@
+#include "kernel/selection.h"
+
+#include "diagnose/limits.h"
+#include "host/host.h"
+#include "host/system.h"
+#include "kernel/explain.h"
+#include "kernel/probe.h"
+
+#include <string.h>
+
+#define PRECISE_MAX 3
+
+struct trial {
+	const struct sampling *sampling;
+	struct trial_place place;
+};
+
+struct perf_event_attr selected_attr(const struct selected *selected,
+				     const struct sampling *sampling, size_t counter)
+{
+	const struct event *event = selected->event;
+	struct perf_event_attr attr = sampling_attr(sampling, event, &event->counters[counter]);
+
+	attr.precise_ip = selected->precise;
+	return attr;
+}
+
+static int first_cpu(const struct cpus *cpus, const struct pmu *pmu)
+{
+	CPUS_EACH(cpu, cpus)
+		if (pmu_covers(pmu, cpu))
+			return cpu;
+	return -1;
+}
+
+/* `cause` may be NULL. */
+static bool opens(const struct trial *trial, const struct selected *selected, struct cause *cause)
+{
+	const struct event *event = selected->event;
+
+	for (size_t i = 0; i < event->counter_count; i++) {
+		struct perf_event_attr attr = selected_attr(selected, trial->sampling, i);
+		struct attempt attempt = { event, &attr, trial->place.pid,
+					   first_cpu(trial->place.cpus, event->counters[i].pmu), 0, 0 };
+		if (attempt.cpu < 0)
+			continue;
+		AUTO_CLOSE int fd = host_perf_open(&attr, attempt.pid, attempt.cpu, -1, 0);
+		if (fd < 0 && cause)
+			explain_refusal(&attempt, -fd, cause);
+		if (fd < 0)
+			return false;
+	}
+	return true;
+}
+
+/* Lowers the precision until the event opens. */
+static bool opens_at_some_precision(const struct trial *trial, struct selected *selected)
+{
+	while (!opens(trial, selected, NULL)) {
+		if (!selected->precise)
+			return false;
+		selected->precise--;
+	}
+	return true;
+}
+
+static bool wants_branches(const struct sampling *sampling)
+{
+	return sampling->branch_filter || sampling->call_graph == CALL_GRAPH_LBR;
+}
+
+static void explain_failure(const struct trial *trial, struct selected *selected)
+{
+	struct sampling plain = *trial->sampling;
+
+	plain.branch_filter = 0;
+	plain.call_graph = CALL_GRAPH_NONE;
+	if (!wants_branches(trial->sampling) ||
+	    !opens(&(struct trial){ &plain, trial->place }, selected, NULL)) {
+		opens(trial, selected, &selected->cause);
+		return;
+	}
+	cause_set(&selected->cause, CAUSE_EVENT_UNSUPPORTED,
+		  "%s opens, but not with branch records (LBR, BRS or BRBE)", selected->event->name);
+	cause_set_fix(&selected->cause, "drop -b and -j, and use --call-graph dwarf for stacks");
+}
+
+/* The kernel accepts :p on any event, and only a hardware PMU can honour it. */
+static void drop_idle_precision(struct selected *selected)
+{
+	const struct event *event = selected->event;
+
+	if (event->kind != EVENT_SOFTWARE || !selected->precise)
+		return;
+	selected->precise = 0;
+	if (event->most_precise)
+		return;
+	selected->outcome = SUBSTITUTED;
+	cause_set(&selected->cause, CAUSE_PRECISE_EVENT_UNSUPPORTED,
+		  "the event is the cause: no software event is sampled by PEBS or IBS");
+	cause_set_fix(&selected->cause, "use -e instructions:pp, or drop :p");
+}
+
+static void try_event(const struct trial *trial, struct selected *selected)
+{
+	const struct event *event = selected->event;
+
+	selected->precise = event->most_precise ? PRECISE_MAX : event->counters[0].attr.precise_ip;
+	drop_idle_precision(selected);
+	struct selected wanted = *selected;
+	if (!opens_at_some_precision(trial, selected)) {
+		selected->outcome = DROPPED;
+		explain_failure(trial, selected);
+	} else if (selected->precise < wanted.precise && !event->most_precise) {
+		selected->outcome = SUBSTITUTED;
+		opens(trial, &wanted, &selected->cause);
+	}
+}
+
+static struct error *narrow(struct event *event, struct selected *selected)
+{
+	if (event->modes_given || host_may_count_kernel() || event->kind == EVENT_TRACEPOINT)
+		return NULL;
+	selected->narrowed = true;
+	return event_restrict_to_user(event);
+}
+
+/* The clock samples the same modes as the cycles would have. */
+static struct error *fall_back_to_clock(struct selection *selection, const struct trial *trial,
+					struct selected *selected)
+{
+	const struct event *cycles = selected->event;
+	const struct perf_event_attr *attr = &cycles->counters[0].attr;
+	const char *modes = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
+	AUTO_FREE char *text = must_format("cpu-clock%s", modes);
+
+	TRY(event_list_parse(&selection->clock, text));
+	struct selected clock = *selected;
+	clock.event = &VEC_LAST(&selection->clock.events);
+	clock.precise = 0;
+	clock.outcome = SUBSTITUTED;
+	if (opens(trial, &clock, NULL))
+		*selected = clock;
+	return NULL;
+}
+
+/* The event's name, with as many p as the precision that it got. */
+static char *name_of(const struct selected *selected)
+{
+	const struct event *event = selected->event;
+	char *name = must_strdup(event->name);
+
+	if (selected->outcome != SUBSTITUTED || event->own_name)
+		return name;
+	for (unsigned level = event->counters[0].attr.precise_ip; level > selected->precise; level--) {
+		char *letter = strrchr(name, 'p');
+
+		if (letter)
+			memmove(letter, letter + 1, strlen(letter));
+	}
+	if (name[strlen(name) - 1] == ':')
+		name[strlen(name) - 1] = '\0';
+	return name;
+}
+
+static bool has_clock(const struct event_list *list)
+{
+	VEC_EACH(event, &list->events)
+		if (event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK))
+			return true;
+	return false;
+}
+
+static struct error *select_event(const struct trial *trial, struct event *event,
+				  struct selected *selected)
+{
+	*selected = (struct selected){ .asked = event, .event = event };
+	if (event->gap) {
+		selected->outcome = DROPPED;
+		explain_unresolved(event, &selected->cause);
+		return NULL;
+	}
+	if (!event->counter_count)
+		return error_create("%s cannot be sampled; tally stat counts it", event->name);
+	TRY(narrow(event, selected));
+	try_event(trial, selected);
+	if (selected->narrowed && !selected->cause.id)
+		diagnose_kernel_hidden("time in the kernel", &selected->cause);
+	return NULL;
+}
+
+struct error *selection_make(struct selection *selection, struct event_list *asked,
+			     const struct sampling *sampling, struct trial_place place,
+			     bool must_deliver)
+{
+	struct trial trial = { sampling, place };
+
+	VEC_EACH(event, &asked->events) {
+		struct selected *selected = VEC_PUSH(&selection->events, (struct selected){ 0 });
+		bool cycles = event_is(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+		struct cause cause;
+
+		TRY(select_event(&trial, event, selected));
+		if (cycles && must_deliver && selected->outcome != DROPPED &&
+		    !probe_pmu_samples(&cause)) {
+			selected->outcome = DROPPED;
+			selected->cause = cause;
+		}
+		if (cycles && selected->outcome == DROPPED && event->counter_count &&
+		    !has_clock(asked) && !has_clock(&selection->clock))
+			TRY(fall_back_to_clock(selection, &trial, selected));
+		selected->name = name_of(selected);
+	}
+	return NULL;
+}
+
+void selection_free(struct selection *selection)
+{
+	VEC_EACH(selected, &selection->events)
+		free(selected->name);
+	VEC_FREE(&selection->events);
+	event_list_free(&selection->clock);
+}

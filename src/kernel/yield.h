@@ -1,0 +1,17 @@
+/* Says why an event gave next to no samples, or fewer than it should have. */
+#pragma once
+
+#include "diagnose/attempt.h"
+
+/* A profile of fewer samples shows nothing. */
+#define YIELD_FEW 10
+
+struct yield {
+	struct attempt attempt;
+	struct raw_count count;
+	uint64_t samples;
+	bool shares_pmu; /* with other events of the recording */
+};
+
+/* False if there is nothing to explain. */
+bool yield_explain(const struct yield *yield, struct cause *cause);

@@ -1,0 +1,262 @@
+#include "perfdata/writer.h"
+
+#include "perfdata/compress.h"
+#include "perfdata/decode.h"
+#include "perfdata/destination.h"
+#include "perfdata/encode.h"
+#include "perfdata/machine.h"
+#include "perfdata/notes.h"
+#include "perfdata/preamble.h"
+
+#include <sys/mman.h>
+
+/* With one record more, this still fits the buffer that perf unpacks a compressed record into. */
+#define FLUSH_SIZE (256 << 10)
+
+struct perfdata_writer {
+	struct record_sink sink;
+	struct destination to;
+	struct catalog catalog;
+	struct file_header header;
+	ZSTD_CStream *zstd;
+	byte_list waiting, packed; /* whole records */
+	uint64_t bytes_taken;	   /* before compression */
+	bool round_is_open;
+	struct written_event *events;
+	struct written_totals totals;
+};
+
+/* How many of the first `size` bytes are whole records. */
+static size_t whole_records(const byte_list *records, size_t size)
+{
+	struct perf_event_header header;
+	size_t whole = 0;
+
+	while (size - whole >= sizeof(header)) {
+		memcpy(&header, records->items + whole, sizeof(header));
+		if (header.size > size - whole)
+			break;
+		whole += header.size;
+	}
+	return whole;
+}
+
+static struct error *append(struct perfdata_writer *writer, const byte_list *bytes)
+{
+	struct error *error = destination_append(&writer->to, bytes->items, bytes->count);
+
+	writer->totals.bytes = writer->to.size;
+	return error;
+}
+
+static struct error *write_header(struct perfdata_writer *writer)
+{
+	return destination_rewrite_start(&writer->to, &writer->header, sizeof(writer->header));
+}
+
+/* Empties `records`. The header never claims a record that is not in the file. */
+static struct error *write_data(struct perfdata_writer *writer, byte_list *records)
+{
+	uint64_t before = writer->to.size;
+	struct error *error = append(writer, records);
+	size_t written = writer->to.size - before;
+
+	writer->header.data.size += error ? whole_records(records, written) : written;
+	records->count = 0;
+	if (writer->to.stream)
+		return error;
+	if (!error)
+		return write_header(writer);
+	error_destroy(write_header(writer));
+	return error;
+}
+
+static struct error *flush(struct perfdata_writer *writer, bool end_of_round)
+{
+	byte_list *out = writer->zstd ? &writer->packed : &writer->waiting;
+
+	writer->bytes_taken += writer->waiting.count;
+	if (writer->zstd) {
+		TRY(compress_records(writer->zstd, &writer->waiting, out));
+		writer->waiting.count = 0;
+	}
+	if (end_of_round)
+		end_record(out, begin_record(out, USER_RECORD_FINISHED_ROUND, 0));
+	writer->round_is_open = !end_of_round;
+	return write_data(writer, out);
+}
+
+struct error *perfdata_end_round(struct perfdata_writer *writer)
+{
+	return writer->round_is_open ? flush(writer, true) : NULL;
+}
+
+/*
+ * Each mapping gets its build id at once, while the file is still the one that was mapped. The
+ * table repeats them for other readers, but for the vDSO's, which would keep perf from using its own.
+ */
+static void identify(struct perfdata_writer *writer, struct record *mmap, void *encoded)
+{
+	struct build_id *id = &mmap->mmap.build_id;
+	const char *path = mmap->mmap.path;
+
+	if (!id->size && mmap->mmap.protection & PROT_EXEC) {
+		*id = machine_build_id(mmap);
+		if (id->size)
+			encode_build_id_in_place(encoded, id);
+	}
+	if (id->size && strcmp(path, "[vdso]") != 0 && !catalog_build_id(&writer->catalog, path))
+		catalog_list_build_id(&writer->catalog, path, *id, mmap->mode == MODE_KERNEL);
+}
+
+static void count(struct perfdata_writer *writer, const struct record *record)
+{
+	struct written_event *event = &writer->events[record->event];
+
+	if (record->type == RECORD_SAMPLE) {
+		writer->totals.samples++;
+		event->samples++;
+		event->exact_samples += record->sample.exact_ip;
+		event->period_sum += record->sample.period;
+	}
+	writer->totals.lost += record->type == RECORD_LOST ? record->lost : 0;
+	writer->totals.throttles += record->type == RECORD_THROTTLE;
+}
+
+/* Accounts for the record that was appended at `start`. */
+static struct error *take(struct perfdata_writer *writer, size_t start)
+{
+	struct perf_event_header *header = (void *)(writer->waiting.items + start);
+	struct decoded decoded;
+
+	writer->round_is_open = true;
+	if (start == writer->waiting.count || !decode_wants(header))
+		return NULL;
+	TRY(decode(&writer->catalog, header,
+		   cursor_over(header + 1, header->size - sizeof(*header), start), &decoded));
+	count(writer, &decoded.record);
+	if (header->type == PERF_RECORD_MMAP2)
+		identify(writer, &decoded.record, header);
+	return NULL;
+}
+
+struct error *perfdata_put_raw(struct perfdata_writer *writer,
+			       const struct perf_event_header *record)
+{
+	size_t start = writer->waiting.count;
+
+	put_bytes(&writer->waiting, record, record->size);
+	TRY(take(writer, start));
+	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, false);
+}
+
+static struct error *put(struct record_sink *sink, const struct record *record)
+{
+	struct perfdata_writer *writer = (struct perfdata_writer *)sink;
+	size_t start = writer->waiting.count;
+
+	encode(&writer->catalog.info.events.items[record->event], record, &writer->waiting);
+	TRY(take(writer, start));
+	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, true);
+}
+
+struct record_sink *perfdata_sink(struct perfdata_writer *writer)
+{
+	return &writer->sink;
+}
+
+struct error *perfdata_create(const char *path, int zstd_level, struct perfdata_writer **created)
+{
+	struct perfdata_writer *writer = NEW(struct perfdata_writer);
+	struct error *error = destination_open(&writer->to, path);
+
+	if (error) {
+		perfdata_destroy(writer);
+		return error;
+	}
+	writer->sink.put = put;
+	writer->zstd = zstd_level ? compress_create(zstd_level) : NULL;
+	writer->catalog.info.compressed = zstd_level;
+	writer->catalog.info.compression_level = zstd_level;
+	*created = writer;
+	return NULL;
+}
+
+void perfdata_destroy(struct perfdata_writer *writer)
+{
+	if (!writer)
+		return;
+	destination_close(&writer->to);
+	catalog_free(&writer->catalog);
+	ZSTD_freeCStream(writer->zstd);
+	VEC_FREE(&writer->waiting);
+	VEC_FREE(&writer->packed);
+	free(writer->events);
+	free(writer);
+}
+
+struct error *perfdata_add_event(struct perfdata_writer *writer, const struct perfdata_event *event)
+{
+	struct cursor attr = cursor_over(&event->attr, sizeof(event->attr), 0);
+	struct cursor ids = cursor_over(event->ids.items, event->ids.count * sizeof(uint64_t), 0);
+
+	TRY(catalog_add_event(&writer->catalog, &attr, &ids));
+	struct perfdata_event *copy = &VEC_LAST(&writer->catalog.info.events);
+	copy->name = must_strdup(event->name);
+	copy->requested = event->requested ? must_strdup(event->requested) : NULL;
+	copy->method = event->method;
+	copy->cause = event->cause;
+	return NULL;
+}
+
+static struct error *write_notes(struct perfdata_writer *writer, bool closing)
+{
+	notes_write(&writer->catalog.info, closing, &writer->packed);
+	return write_data(writer, &writer->packed);
+}
+
+struct error *perfdata_begin(struct perfdata_writer *writer, char *const argv[])
+{
+	struct perfdata_info *info = &writer->catalog.info;
+	AUTO(vec_guard) byte_list preamble = { 0 };
+
+	writer->totals.events = writer->events =
+		must_calloc(info->events.count, sizeof(*writer->events));
+	machine_describe(info, argv);
+	TRY(machine_describe_tracepoints(info));
+	if (writer->to.stream)
+		TRY(preamble_of_pipe(info, &preamble));
+	else
+		preamble_of_file(info, &writer->header, &preamble);
+	TRY(append(writer, &preamble));
+	return write_notes(writer, false);
+}
+
+struct error *perfdata_commit(struct perfdata_writer *writer)
+{
+	return destination_commit(&writer->to);
+}
+
+void perfdata_set_cause(struct perfdata_writer *writer, size_t event, const struct cause *cause)
+{
+	writer->catalog.info.events.items[event].cause = *cause;
+}
+
+struct error *perfdata_finish(struct perfdata_writer *writer)
+{
+	AUTO(vec_guard) byte_list postamble = { 0 };
+
+	TRY(perfdata_end_round(writer));
+	TRY(write_notes(writer, true));
+	if (writer->to.stream)
+		return NULL;
+	writer->catalog.info.compression_ratio = writer->bytes_taken / writer->header.data.size;
+	postamble_of_file(&writer->catalog.info, &writer->header, &postamble);
+	TRY(append(writer, &postamble));
+	return write_header(writer);
+}
+
+const struct written_totals *perfdata_written(const struct perfdata_writer *writer)
+{
+	return &writer->totals;
+}

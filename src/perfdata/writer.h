@@ -1,0 +1,45 @@
+/*
+ * Writes perf.data. After every flush the file is a valid one, so whatever ends the recorder, all
+ * that was flushed stays readable. For one thread at a time.
+ */
+#pragma once
+
+#include "perfdata/info.h"
+
+struct perfdata_writer;
+
+struct written_event {
+	uint64_t samples, exact_samples, period_sum;
+};
+
+struct written_totals {
+	const struct written_event *events; /* by index */
+	uint64_t samples, lost, throttles;
+	uint64_t bytes;
+};
+
+/* "-" and anything but a file get the pipe form. `zstd_level` is 0 for no compression. */
+struct error *perfdata_create(const char *path, int zstd_level, struct perfdata_writer **created);
+/* Without a commit, this leaves no trace of the file. Accepts NULL. */
+void perfdata_destroy(struct perfdata_writer *writer);
+
+/* Copies the event, which needs at least one id. */
+struct error *perfdata_add_event(struct perfdata_writer *writer, const struct perfdata_event *event);
+/* Once the events are in, and before any record. `argv` is the recorder's, and ends with NULL. */
+struct error *perfdata_begin(struct perfdata_writer *writer, char *const argv[]);
+/* Puts the file in place; an earlier one is kept with ".old" added. Later calls do nothing. */
+struct error *perfdata_commit(struct perfdata_writer *writer);
+
+/* Takes decoded records, in time order; see encode.h for what a sample may hold. */
+struct record_sink *perfdata_sink(struct perfdata_writer *writer);
+/* Takes a record as the kernel made it. */
+struct error *perfdata_put_raw(struct perfdata_writer *writer,
+			       const struct perf_event_header *record);
+/* Marks that every ring buffer has been emptied, and writes out what is waiting. */
+struct error *perfdata_end_round(struct perfdata_writer *writer);
+
+/* For the closing notes: what was learnt about an event during the recording. */
+void perfdata_set_cause(struct perfdata_writer *writer, size_t event, const struct cause *cause);
+struct error *perfdata_finish(struct perfdata_writer *writer);
+
+const struct written_totals *perfdata_written(const struct perfdata_writer *writer);
