@@ -9,7 +9,7 @@
 struct yield {
 	struct attempt attempt;
 	struct raw_count count;
-	uint64_t samples;
+	uint64_t samples, exact_samples;
 	bool shares_pmu; /* with other events of the recording */
 };
 

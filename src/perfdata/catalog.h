@@ -5,6 +5,14 @@
 #include "base/map.h"
 #include "perfdata/info.h"
 
+/* What tally's latest notes in the file say. */
+enum recording_state {
+	STATE_FOREIGN, /* there are none: another program wrote it */
+	STATE_RECORDING,
+	STATE_FINISHED,
+	STATE_INCOMPLETE, /* finished, and the first event's cause says what it lacks */
+};
+
 /* All zeros is an empty one. */
 struct catalog {
 	struct perfdata_info info;
@@ -12,8 +20,7 @@ struct catalog {
 	void *build_id_by_path; /* a tsearch() tree */
 	VEC(char *) names;	/* by index; in a pipe they may come before their events */
 	bool sealed;		/* no more events */
-	bool by_tally; /* then every build id is in its mmap record */
-	bool expects_end;	/* tally's closing notes have not come yet */
+	enum recording_state state;
 };
 
 void catalog_free(struct catalog *catalog);

@@ -10,6 +10,19 @@ static const char *const method_names[] = {
 	[SAMPLING_EXACT_PERIODIC] = "exact-periodic",
 };
 
+static const char *const state_names[] = {
+	[STATE_RECORDING] = "recording",
+	[STATE_FINISHED] = "finished",
+	[STATE_INCOMPLETE] = "incomplete",
+};
+
+static void read_state(struct catalog *catalog, const char *value)
+{
+	for (size_t i = STATE_RECORDING; i < ARRAY_SIZE(state_names); i++)
+		if (!strcmp(value, state_names[i]))
+			catalog->state = i;
+}
+
 static void read_method(struct perfdata_event *event, const char *value)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(method_names); i++)
@@ -43,7 +56,7 @@ static void read_note(struct catalog *catalog, struct perfdata_event *event, con
 	else if (!strcmp(key, "started"))
 		catalog->info.captured = strtoll(value, NULL, 10);
 	else if (!strcmp(key, "state"))
-		catalog->expects_end = strcmp(value, "finished") != 0;
+		read_state(catalog, value);
 }
 
 struct error *notes_read(struct catalog *catalog, struct cursor *in)
@@ -60,7 +73,6 @@ struct error *notes_read(struct catalog *catalog, struct cursor *in)
 		TRY(cursor_string(in, &key));
 		TRY(cursor_string(in, &value));
 		read_note(catalog, event, key, value);
-		catalog->by_tally = true;
 	}
 	return NULL;
 }
@@ -82,7 +94,7 @@ static void put_note(byte_list *out, const char *key, const char *value)
 	put_text(out, value, 1);
 }
 
-static void write_event(const struct perfdata_event *event, const char *started, bool closing,
+static void write_event(const struct perfdata_event *event, const char *started, const char *state,
 			byte_list *out)
 {
 	size_t start = begin_update(out, event, EVENT_UPDATE_NAME);
@@ -96,16 +108,16 @@ static void write_event(const struct perfdata_event *event, const char *started,
 	put_note(out, "detail", event->cause.detail);
 	put_note(out, "fix", event->cause.fix);
 	put_note(out, "started", started);
-	put_note(out, "state", closing ? "finished" : "recording");
+	put_note(out, "state", state);
 	put_padding(out, start, sizeof(uint64_t));
 	end_record(out, start);
 }
 
-void notes_write(const struct perfdata_info *info, bool closing, byte_list *out)
+void notes_write(const struct catalog *catalog, byte_list *out)
 {
 	char started[24];
 
-	snprintf(started, sizeof(started), "%" PRId64, info->captured);
-	VEC_EACH(event, &info->events)
-		write_event(event, started, closing, out);
+	snprintf(started, sizeof(started), "%" PRId64, catalog->info.captured);
+	VEC_EACH(event, &catalog->info.events)
+		write_event(event, started, state_names[catalog->state], out);
 }

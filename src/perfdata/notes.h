@@ -9,5 +9,5 @@
 
 /* The body of a USER_RECORD_EVENT_UPDATE. */
 struct error *notes_read(struct catalog *catalog, struct cursor *in);
-/* Appends the records for all events. The closing notes also say that the recording is whole. */
-void notes_write(const struct perfdata_info *info, bool closing, byte_list *out);
+/* Appends the records for all events. */
+void notes_write(const struct catalog *catalog, byte_list *out);

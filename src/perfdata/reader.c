@@ -125,14 +125,19 @@ static struct error *read_record(struct perfdata_reader *reader)
 	return decode_wants(&raw.header) ? hold(reader, &raw) : NULL;
 }
 
-/* The exact engine's numbers are true in full, or not at all. */
-static struct error *engine_failure(const struct perfdata_info *info)
+static struct error *damage_in_notes(const struct perfdata_reader *reader)
 {
-	VEC_EACH(event, &info->events)
-		if (event->source == SOURCE_EXACT && event->cause.id == CAUSE_EXACT_UNSUPPORTED)
-			return error_create("the profile is incomplete (%s): %s",
-					    cause_name(event->cause.id), event->cause.detail);
-	return NULL;
+	const struct perfdata_event *first = reader->catalog.info.events.items;
+
+	if (reader->catalog.state == STATE_INCOMPLETE)
+		return error_create("the profile is incomplete (%s): %s",
+				    cause_name(first->cause.id ?: CAUSE_UNKNOWN), first->cause.detail);
+	if (reader->catalog.state != STATE_RECORDING)
+		return NULL;
+	return error_create(
+		"at offset %" PRIu64
+		": the recording was cut off (killed, or out of space); later samples are missing",
+		reader->input.offset);
 }
 
 /* A fault in the records says more than one found in the header, and takes its place. */
@@ -145,13 +150,8 @@ static void end_reading(struct perfdata_reader *reader, struct error *error)
 		reader->damage =
 			error_create("%s; all records from there on are missing", error->message);
 		error_destroy(error);
-	} else if (reader->catalog.expects_end && !reader->damage) {
-		reader->damage = error_create(
-			"at offset %" PRIu64
-			": the recording was cut off (killed, or out of space); later samples are missing",
-			reader->input.offset);
 	} else if (!reader->damage) {
-		reader->damage = engine_failure(&reader->catalog.info);
+		reader->damage = damage_in_notes(reader);
 	}
 	reader->damage = error_prefix(reader->damage, "%s", reader->path);
 }
@@ -261,7 +261,8 @@ static void complete(struct perfdata_reader *reader, struct decoded *decoded)
 		record->lost = MAX(reader->lost, reader->lost_restated) - totals->lost;
 		totals->lost += record->lost;
 	}
-	if (record->type == RECORD_MMAP && !record->mmap.build_id.size && !reader->catalog.by_tally) {
+	/* tally puts every build id in its record; its table would give a replaced file's. */
+	if (record->type == RECORD_MMAP && !record->mmap.build_id.size && reader->catalog.state == STATE_FOREIGN) {
 		const struct build_id *id = catalog_build_id(&reader->catalog, record->mmap.path);
 
 		if (id)

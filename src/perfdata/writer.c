@@ -209,9 +209,9 @@ struct error *perfdata_add_event(struct perfdata_writer *writer, const struct pe
 	return NULL;
 }
 
-static struct error *write_notes(struct perfdata_writer *writer, bool closing)
+static struct error *write_notes(struct perfdata_writer *writer)
 {
-	notes_write(&writer->catalog.info, closing, &writer->packed);
+	notes_write(&writer->catalog, &writer->packed);
 	return write_data(writer, &writer->packed);
 }
 
@@ -229,7 +229,8 @@ struct error *perfdata_begin(struct perfdata_writer *writer, char *const argv[])
 	else
 		preamble_of_file(info, &writer->header, &preamble);
 	TRY(append(writer, &preamble));
-	return write_notes(writer, false);
+	writer->catalog.state = STATE_RECORDING;
+	return write_notes(writer);
 }
 
 struct error *perfdata_commit(struct perfdata_writer *writer)
@@ -242,12 +243,20 @@ void perfdata_set_cause(struct perfdata_writer *writer, size_t event, const stru
 	writer->catalog.info.events.items[event].cause = *cause;
 }
 
+void perfdata_set_shortfall(struct perfdata_writer *writer, const struct cause *cause)
+{
+	perfdata_set_cause(writer, 0, cause);
+	writer->catalog.state = STATE_INCOMPLETE;
+}
+
 struct error *perfdata_finish(struct perfdata_writer *writer)
 {
 	AUTO(vec_guard) byte_list postamble = { 0 };
 
 	TRY(perfdata_end_round(writer));
-	TRY(write_notes(writer, true));
+	if (writer->catalog.state == STATE_RECORDING)
+		writer->catalog.state = STATE_FINISHED;
+	TRY(write_notes(writer));
 	if (writer->to.stream)
 		return NULL;
 	writer->catalog.info.compression_ratio = writer->bytes_taken / writer->header.data.size;

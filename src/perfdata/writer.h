@@ -40,6 +40,8 @@ struct error *perfdata_end_round(struct perfdata_writer *writer);
 
 /* For the closing notes: what was learnt about an event during the recording. */
 void perfdata_set_cause(struct perfdata_writer *writer, size_t event, const struct cause *cause);
+/* The samples are not the whole truth, so readers are to treat the file as damaged. */
+void perfdata_set_shortfall(struct perfdata_writer *writer, const struct cause *cause);
 struct error *perfdata_finish(struct perfdata_writer *writer);
 
 const struct written_totals *perfdata_written(const struct perfdata_writer *writer);
