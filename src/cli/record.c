@@ -53,14 +53,15 @@ static bool prefers_exact(const struct record_settings *settings)
 
 static struct error *start_source(struct recording *recording, struct record_source **source)
 {
-	struct cause refusal = { 0 };
+	struct cause *refusal = &recording->exact_refusal;
 	bool needs_exact;
 
 	TRY(check_engine(recording->settings, &needs_exact));
-	if (!needs_exact && !prefers_exact(recording->settings))
-		return record_kernel_start(recording, source);
-	TRY(record_exact_start(recording, source, &refusal));
-	return refusal.id ? record_failure(&refusal, "cannot record with the exact engine") : NULL;
+	if (needs_exact || prefers_exact(recording->settings))
+		TRY(record_exact_start(recording, source));
+	if (needs_exact && refusal->id)
+		return record_failure(refusal, "cannot record with the exact engine");
+	return *source ? NULL : record_kernel_start(recording, source);
 }
 
 /* With the recording on standard output, the command's own output goes to standard error. */

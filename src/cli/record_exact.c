@@ -18,10 +18,11 @@ struct exact_source {
 	struct exact_options options;
 	struct scope *scope;
 	struct exact *exact;
+	struct cause why; /* it stands in for the hardware counter */
 	/* The engine's thread and tally's both use the writer, and the fields below. */
 	pthread_mutex_t lock;
 	struct error *failure;
-	bool failed;
+	bool begun, failed;
 	uint64_t time;
 };
 
@@ -53,20 +54,73 @@ const char *record_exact_obstacle(const struct record_settings *settings)
 	return NULL;
 }
 
+static struct perf_event_attr attr_of(const struct exact_options *options)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_INSTRUCTIONS,
+		.sample_period = MAX(options->period, 1),
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_PERIOD | (options->call_stacks ? PERF_SAMPLE_CALLCHAIN : 0),
+		.inherit = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.precise_ip = 3,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+		.sample_id_all = 1,
+	};
+}
+
+static struct error *begin_file(struct exact_source *exact)
+{
+	struct recording *recording = exact->recording;
+	const struct record_settings *settings = recording->settings;
+	const struct event *asked = settings->events.events.items;
+	char name[] = EVENT_NAME;
+	uint64_t id = 1;
+	struct perfdata_event event = {
+		.attr = attr_of(&exact->options),
+		.name = name,
+		.ids = { &id, 1, 1 },
+		.method = exact->options.period ? SAMPLING_EXACT_PERIODIC : SAMPLING_EXACT_COMPLETE,
+		.requested = asked ? asked->requested : NULL,
+		.cause = exact->why,
+	};
+
+	TRY(perfdata_add_event(recording->writer, &event));
+	return perfdata_begin(recording->writer, settings->command_line);
+}
+
+/* With the lock held. The file begins only once the engine has taken the target. */
+static void write_locked(struct exact_source *exact, const struct record *record)
+{
+	struct record_sink *file = perfdata_sink(exact->recording->writer);
+
+	if (exact->failed)
+		return;
+	if (!exact->begun)
+		exact->failure = begin_file(exact);
+	exact->begun = true;
+	if (!exact->failure)
+		exact->failure = record ? file->put(file, record)
+					: perfdata_end_round(exact->recording->writer);
+	exact->failed = exact->failure;
+}
+
 /* Readers sort by time, so the times are made to keep the engine's order. */
 static struct error *put(struct record_sink *sink, const struct record *record)
 {
 	struct exact_source *exact = (void *)((char *)sink - offsetof(struct exact_source, sink));
-	struct record_sink *file = perfdata_sink(exact->recording->writer);
 	struct record timed = *record;
 
 	pthread_mutex_lock(&exact->lock);
 	timed.time = exact->time = MAX(exact->time, record->time);
 	timed.event = 0;
-	if (!exact->failed) {
-		exact->failure = file->put(file, &timed);
-		exact->failed = exact->failure;
-	}
+	write_locked(exact, &timed);
 	pthread_mutex_unlock(&exact->lock);
 	return NULL;
 }
@@ -76,9 +130,8 @@ static struct error *drain(struct record_source *source)
 	struct exact_source *exact = (struct exact_source *)source;
 
 	pthread_mutex_lock(&exact->lock);
-	struct error *error =
-		exact->failed ? TAKE(exact->failure) : perfdata_end_round(exact->recording->writer);
-	exact->failed |= error != NULL;
+	write_locked(exact, NULL);
+	struct error *error = TAKE(exact->failure);
 	pthread_mutex_unlock(&exact->lock);
 	return error;
 }
@@ -152,49 +205,9 @@ static struct error *prepare(struct exact_source *exact)
 	return scope_check_command(exact->scope, settings->command);
 }
 
-static struct perf_event_attr attr_of(const struct exact_options *options)
+static void announce(const struct exact_source *exact)
 {
-	return (struct perf_event_attr){
-		.type = PERF_TYPE_HARDWARE,
-		.config = PERF_COUNT_HW_INSTRUCTIONS,
-		.sample_period = MAX(options->period, 1),
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_PERIOD | (options->call_stacks ? PERF_SAMPLE_CALLCHAIN : 0),
-		.inherit = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.precise_ip = 3,
-		.mmap = 1,
-		.mmap2 = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
-		.sample_id_all = 1,
-	};
-}
-
-static struct error *begin_file(struct exact_source *exact, const struct cause *why)
-{
-	struct recording *recording = exact->recording;
-	const struct record_settings *settings = recording->settings;
-	const struct event *asked = settings->events.events.items;
-	char name[] = EVENT_NAME;
-	uint64_t id = 1;
-	struct perfdata_event event = {
-		.attr = attr_of(&exact->options),
-		.name = name,
-		.ids = { &id, 1, 1 },
-		.method = exact->options.period ? SAMPLING_EXACT_PERIODIC : SAMPLING_EXACT_COMPLETE,
-		.requested = asked ? asked->requested : NULL,
-		.cause = *why,
-	};
-
-	TRY(perfdata_add_event(recording->writer, &event));
-	return perfdata_begin(recording->writer, settings->command_line);
-}
-
-static void announce(const struct exact_source *exact, const struct cause *why)
-{
+	const struct cause *why = &exact->why;
 	const struct recording *recording = exact->recording;
 
 	if (why->id)
@@ -207,11 +220,9 @@ static void announce(const struct exact_source *exact, const struct cause *why)
 			    DEFAULT_PERIOD);
 }
 
-struct error *record_exact_start(struct recording *recording, struct record_source **source,
-				 struct cause *refusal)
+struct error *record_exact_start(struct recording *recording, struct record_source **source)
 {
 	struct exact_source *exact = NEW(struct exact_source);
-	struct cause why = { 0 };
 
 	*exact = (struct exact_source){ .source = { -1, drain, NULL, finish, destroy },
 					.sink = { put },
@@ -220,15 +231,14 @@ struct error *record_exact_start(struct recording *recording, struct record_sour
 					.time = monotonic_ns() };
 	*source = &exact->source;
 	if (recording->settings->engine == RECORD_ENGINE_AUTO)
-		probe_pmu_counts(&why);
+		probe_pmu_counts(&exact->why);
 	TRY(prepare(exact));
-	TRY(begin_file(exact, &why));
 	exact->exact = exact_create(&exact->options);
 	if (exact_start(exact->exact, recording->attached ?: recording->command)) {
-		announce(exact, &why);
-		return NULL;
+		announce(exact);
+		return drain(*source);
 	}
-	*refusal = *exact_cause(exact->exact);
+	recording->exact_refusal = *exact_cause(exact->exact);
 	destroy(TAKE(*source));
 	return NULL;
 }

@@ -93,9 +93,12 @@ static struct error *select_events(struct kernel_source *kernel)
 	VEC_EACH(event, &settings->events.events)
 		if (settings->all_user && !event->modes_given)
 			TRY(event_restrict_to_user(event));
-	TRY(selection_make(&kernel->selection, &settings->events, &settings->sampling,
-			   (struct trial_place){ kernel->tids.items[0], &settings->cpus },
-			   by_default));
+	TRY(selection_make(&kernel->selection, &settings->events,
+			   &(struct trial){ .sampling = &settings->sampling,
+					    .pid = kernel->tids.items[0],
+					    .cpus = &settings->cpus,
+					    .must_deliver = by_default,
+					    .exact_refusal = &kernel->recording->exact_refusal }));
 	return announce(kernel);
 }
 

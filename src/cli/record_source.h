@@ -11,6 +11,7 @@ struct recording {
 	struct target *command;	 /* held until the source has started; or NULL */
 	struct target *attached; /* or NULL */
 	struct control *control; /* or NULL */
+	struct cause exact_refusal;
 	bool falls_short;	 /* of the request, in a way that --strict does not allow */
 };
 
@@ -26,9 +27,8 @@ struct record_source {
 
 /* Each declares its events, begins the file and starts. `source` is set even on an error. */
 struct error *record_kernel_start(struct recording *recording, struct record_source **source);
-/* If the engine cannot take the target, that is no error: it sets `refusal`, and no source. */
-struct error *record_exact_start(struct recording *recording, struct record_source **source,
-				 struct cause *refusal);
+/* If the engine cannot take the target, that is no error: it sets `exact_refusal`, and no source. */
+struct error *record_exact_start(struct recording *recording, struct record_source **source);
 
 /* The first option given that the exact engine cannot honour, or NULL. */
 const char *record_exact_obstacle(const struct record_settings *settings);

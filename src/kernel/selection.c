@@ -10,11 +10,6 @@
 
 #define PRECISE_MAX 3
 
-struct trial {
-	const struct sampling *sampling;
-	struct trial_place place;
-};
-
 struct perf_event_attr selected_attr(const struct selected *selected,
 				     const struct sampling *sampling, size_t counter)
 {
@@ -40,8 +35,8 @@ static bool opens(const struct trial *trial, const struct selected *selected, st
 
 	for (size_t i = 0; i < event->counter_count; i++) {
 		struct perf_event_attr attr = selected_attr(selected, trial->sampling, i);
-		struct attempt attempt = { event, &attr, trial->place.pid,
-					   first_cpu(trial->place.cpus, event->counters[i].pmu), 0, 0 };
+		struct attempt attempt = { event, &attr, trial->pid,
+					   first_cpu(trial->cpus, event->counters[i].pmu), 0, 0 };
 		if (attempt.cpu < 0)
 			continue;
 		AUTO_CLOSE int fd = host_perf_open(&attr, attempt.pid, attempt.cpu, -1, 0);
@@ -76,7 +71,7 @@ static void explain_failure(const struct trial *trial, struct selected *selected
 	plain.branch_filter = 0;
 	plain.call_graph = CALL_GRAPH_NONE;
 	if (!wants_branches(trial->sampling) ||
-	    !opens(&(struct trial){ &plain, trial->place }, selected, NULL)) {
+	    !opens(&(struct trial){ .sampling = &plain, .pid = trial->pid, .cpus = trial->cpus }, selected, NULL)) {
 		opens(trial, selected, &selected->cause);
 		return;
 	}
@@ -125,12 +120,11 @@ static struct error *narrow(struct event *event, struct selected *selected)
 	return event_restrict_to_user(event);
 }
 
-/* The clock samples the same modes as the cycles would have. */
+/* The clock samples the same modes as the event would have. */
 static struct error *fall_back_to_clock(struct selection *selection, const struct trial *trial,
 					struct selected *selected)
 {
-	const struct event *cycles = selected->event;
-	const struct perf_event_attr *attr = &cycles->counters[0].attr;
+	const struct perf_event_attr *attr = &selected->event->counters[0].attr;
 	const char *modes = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
 	AUTO_FREE char *text = must_format("cpu-clock%s", modes);
 
@@ -189,26 +183,29 @@ static struct error *select_event(const struct trial *trial, struct event *event
 	return NULL;
 }
 
-struct error *selection_make(struct selection *selection, struct event_list *asked,
-			     const struct sampling *sampling, struct trial_place place,
-			     bool must_deliver)
+static bool gives_way(const struct trial *trial, struct selected *selected)
 {
-	struct trial trial = { sampling, place };
+	struct cause cause = *trial->exact_refusal;
 
+	if (!cause.id && !event_is(selected->event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
+		return false;
+	if (cause.id ||
+	    (selected->outcome != DROPPED && trial->must_deliver && !probe_pmu_samples(&cause))) {
+		selected->outcome = DROPPED;
+		selected->cause = cause;
+	}
+	return selected->outcome == DROPPED && selected->event->counter_count;
+}
+
+struct error *selection_make(struct selection *selection, struct event_list *asked,
+			     const struct trial *trial)
+{
 	VEC_EACH(event, &asked->events) {
 		struct selected *selected = VEC_PUSH(&selection->events, (struct selected){ 0 });
-		bool cycles = event_is(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
-		struct cause cause;
 
-		TRY(select_event(&trial, event, selected));
-		if (cycles && must_deliver && selected->outcome != DROPPED &&
-		    !probe_pmu_samples(&cause)) {
-			selected->outcome = DROPPED;
-			selected->cause = cause;
-		}
-		if (cycles && selected->outcome == DROPPED && event->counter_count &&
-		    !has_clock(asked) && !has_clock(&selection->clock))
-			TRY(fall_back_to_clock(selection, &trial, selected));
+		TRY(select_event(trial, event, selected));
+		if (gives_way(trial, selected) && !has_clock(asked) && !has_clock(&selection->clock))
+			TRY(fall_back_to_clock(selection, trial, selected));
 		selected->name = name_of(selected);
 	}
 	return NULL;

@@ -28,19 +28,19 @@ struct selection {
 	struct event_list clock; /* what stands in for cycles */
 };
 
-/* Where the trials run: one of the tasks, or -1, and the CPUs that will be sampled. */
-struct trial_place {
-	pid_t pid;
-	const struct cpus *cpus;
+struct trial {
+	const struct sampling *sampling;
+	pid_t pid;		 /* one of the tasks that will be sampled, or -1 */
+	const struct cpus *cpus; /* that will be sampled */
+	/* Cycles give way to the clock where they cannot open; with this, also if no sample arrives. */
+	bool must_deliver;
+	/* If it has an id: why the exact engine did not take instructions, which then give way too. */
+	const struct cause *exact_refusal;
 };
 
-/*
- * `asked` must outlive the selection. With `must_deliver`, cycles also give way to the clock on a
- * machine where they open and no sample arrives.
- */
+/* `asked` must outlive the selection. */
 struct error *selection_make(struct selection *selection, struct event_list *asked,
-			     const struct sampling *sampling, struct trial_place place,
-			     bool must_deliver);
+			     const struct trial *trial);
 void selection_free(struct selection *selection);
 
 struct perf_event_attr selected_attr(const struct selected *selected,
