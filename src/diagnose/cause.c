@@ -50,6 +50,8 @@ static const struct {
 	[CAUSE_PTRACE_DENIED] = { "ptrace-denied", "allow ptrace, or use --engine=kernel" },
 	[CAUSE_EXACT_UNSUPPORTED] = { "exact-unsupported",
 				      "use --engine=kernel on a machine with a PMU" },
+	[CAUSE_TOO_FEW_SAMPLES] = { "too-few-samples",
+				    "record for longer, or sample more often (a higher -F or a lower -c)" },
 	[CAUSE_UNKNOWN] = { "unknown", "run 'tally doctor', and look for a message in sudo dmesg" },
 };
 

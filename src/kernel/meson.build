@@ -1,4 +1,10 @@
 sources += files(
+  'ring.c',
+  'sampler.c',
+  'sampling.c',
+  'selection.c',
+  'snapshot.c',
+  'yield.c',
 )
 
 # Counting within a scope, and on one thread.

@@ -233,6 +233,14 @@ void target_release(struct target *target)
 	target->held = false;
 }
 
+/* The child's end of the gate closes at execve; a failure leaves its errno there first. */
+bool target_has_executed(struct target *target)
+{
+	char byte;
+
+	return recv(target->gate, &byte, 1, MSG_DONTWAIT | MSG_PEEK) == 0;
+}
+
 void target_kill(struct target *target, int signal)
 {
 	pthread_mutex_lock(&target->lock);

@@ -59,6 +59,8 @@ void target_threads(const struct target *target, thread_list *threads);
 
 /* Lets a held command call execve, and returns at once. Does nothing to any other target. */
 void target_release(struct target *target);
+/* Whether a released command is past its execve. Never blocks. */
+bool target_has_executed(struct target *target);
 /* Signals a command that has not ended. Attached tasks are never signalled. */
 void target_kill(struct target *target, int signal);
 
