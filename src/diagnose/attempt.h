@@ -20,3 +20,10 @@ struct attempt {
 struct raw_count {
 	uint64_t value, enabled_ns, running_ns;
 };
+
+/* The event's name, or "the event". */
+const char *attempt_name(const struct attempt *attempt);
+/* Whether a core PMU serves it. */
+bool attempt_is_hardware(const struct attempt *attempt);
+/* The PMU that it is tied to, or NULL. */
+const struct pmu *attempt_pmu(const struct attempt *attempt);

@@ -3,8 +3,12 @@
 
 #include "diagnose/cause.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
+
+/* True if the task is another user's, or otherwise closed to this one. */
+bool diagnose_owner(pid_t pid, struct cause *cause);
 
 /* ptrace of `pid`, which may be tally's own child, failed with errno `number`. */
 void diagnose_ptrace(pid_t pid, int number, struct cause *cause);

@@ -1,4 +1,10 @@
 sources += files(
+  'attempt.c',
   'cause.c',
+  'hypervisor.c',
+  'limits.c',
+  'machine.c',
   'reading.c',
+  'refusal.c',
+  'schedule.c',
 )

@@ -53,6 +53,15 @@ static void add_firmware(const char *words)
 			 length ? ", " : "", words);
 }
 
+/* Each hypervisor gives its own name to the device that tells a guest that it was cloned. */
+static bool note_generation_device(const char *name, void *unused)
+{
+	(void)unused;
+	if (!strcmp(name, "FCVMGID:00") || !strcmp(name, "VMGENCTR:00"))
+		add_firmware(name);
+	return true;
+}
+
 static void read_firmware(void)
 {
 	static const char *const files[] = {
@@ -70,8 +79,8 @@ static void read_firmware(void)
 	/* A microVM has no DMI. Only root can read its ACPI tables; anyone can list its devices. */
 	if (!host_read(table, sizeof(table), "/sys/firmware/acpi/tables/FACP"))
 		add_firmware(table + ACPI_OEM_OFFSET);
-	else if (!host_reach("/sys/bus/acpi/devices/FCVMGID:00"))
-		add_firmware("FCVMGID");
+	else
+		host_each(note_generation_device, NULL, "/sys/bus/acpi/devices");
 }
 
 /* Such as "arm,cortex-a15-pmu" and "arm,armv8-pmuv3", or the device that ACPI makes. */

@@ -16,8 +16,9 @@ void explain_refusal(const struct attempt *attempt, int number, struct cause *ca
 
 /*
  * Judges what a counter read, summed over its descriptors; cheap when all is well. Gives the status
- * and sets the cause (CAUSE_NONE for READING_COUNTED): idle, multiplexed, never scheduled, on
- * another type of core, or a 0 that is not to be believed.
+ * and sets the cause (CAUSE_NONE if there is none): idle, multiplexed, never scheduled, on
+ * another type of core, or a 0 that is not to be believed. Scale the value only for READING_SCALED:
+ * a count from some types of core alone is READING_COUNTED, with a cause that says so.
  */
 enum reading_status explain_count(const struct attempt *attempt, const struct raw_count *count,
 				  struct cause *cause);

@@ -1,4 +1,9 @@
 sources += files(
+  'explain.c',
+  'probe.c',
+  'probe_precise.c',
+  'trial.c',
+  'workload.c',
   'ring.c',
   'sampler.c',
   'sampling.c',

@@ -1,0 +1,120 @@
+#include "diagnose/schedule.h"
+
+#include "host/host.h"
+
+#include <inttypes.h>
+
+#define WATCHDOG_FIX "sudo sysctl kernel.nmi_watchdog=0"
+/* The counters of several core types are enabled one after another, so their times differ a little.
+ */
+#define HYBRID_SLACK 1000
+
+static bool watchdog_is_on(void)
+{
+	return host_setting("nmi_watchdog", 0) > 0;
+}
+
+static bool is_covered(const struct event *event, int cpu)
+{
+	const struct pmu *cores;
+	size_t count = event ? event->counter_count : host_core_pmus(&cores);
+
+	for (size_t i = 0; i < count; i++)
+		if (pmu_covers(event ? event->counters[i].pmu : &cores[i], cpu))
+			return true;
+	return !count;
+}
+
+bool diagnose_coverage(const struct event *event, struct cause *cause)
+{
+	struct cpus online, missed = { 0 }, covered = { 0 };
+	AUTO(error_guard) struct error *unreadable = host_online_cpus(&online);
+	char these[96], those[96];
+
+	if (unreadable)
+		return false;
+	CPUS_EACH(cpu, &online)
+		cpus_add(is_covered(event, cpu) ? &covered : &missed, cpu);
+	if (!cpus_count(&missed))
+		return false;
+	cause_set(cause, CAUSE_OTHER_CORE_TYPE,
+		  "%s counts on CPUs %s only, and misses what runs on CPUs %s",
+		  event ? event->name : "the PMU", cpus_format(&covered, these, sizeof(these)),
+		  cpus_format(&missed, those, sizeof(those)));
+	const struct pmu *cores;
+	if (!event || host_core_pmus(&cores) == 1)
+		cause_set_fix(cause, "keep the program on the covered CPUs: taskset -c %s", these);
+	return true;
+}
+
+void diagnose_held_counters(const struct counter_room *room, struct cause *cause)
+{
+	bool watchdog = watchdog_is_on();
+
+	cause_set(cause, CAUSE_COUNTERS_BUSY, "only %u of %u counters are free: %s",
+		  room->scheduled, room->opened,
+		  !watchdog ? "pinned events of another program, or the hypervisor, hold the rest"
+		  : room->opened - room->scheduled > 1
+			  ? "the NMI watchdog holds one, and pinned events hold others"
+			  : "the NMI watchdog holds one");
+	cause_set_fix(
+		cause, "%s",
+		watchdog
+			? WATCHDOG_FIX
+			: "stop the other user; this lists them: sudo ls -l /proc/*/fd | grep perf_event");
+}
+
+static void diagnose_never_ran(const struct attempt *attempt, const struct raw_count *count,
+			       struct cause *cause)
+{
+	bool watchdog = watchdog_is_on();
+
+	cause_set(cause, CAUSE_COUNTERS_BUSY,
+		  "%s%s never got a counter in the %" PRIu64 " us that it was enabled%s",
+		  attempt->group_size > 1 ? "the group of " : "", attempt_name(attempt),
+		  count->enabled_ns / 1000, watchdog ? "; the NMI watchdog holds one" : "");
+	if (watchdog)
+		cause_set_fix(cause, "count fewer events at once, or: " WATCHDOG_FIX);
+}
+
+static bool ran_elsewhere(const struct attempt *attempt, struct cause *cause)
+{
+	const struct event *event = attempt->event;
+	const struct pmu *pmu = event && event->counter_count ? event->counters[0].pmu : NULL;
+
+	return attempt->pid != -1 && pmu && pmu->core && diagnose_coverage(event, cause);
+}
+
+static bool ran_throughout(const struct attempt *attempt, const struct raw_count *count)
+{
+	bool hybrid = attempt->event && attempt->event->counter_count > 1;
+
+	return count->running_ns + (hybrid ? count->enabled_ns / HYBRID_SLACK : 0) >=
+	       count->enabled_ns;
+}
+
+enum reading_status diagnose_schedule(const struct attempt *attempt, const struct raw_count *count,
+				      struct cause *cause)
+{
+	*cause = (struct cause){ 0 };
+	if (!count->enabled_ns && !count->value) {
+		cause_set(cause, CAUSE_TARGET_IDLE, "the target never ran while it was counted");
+		return READING_IDLE;
+	}
+	if (ran_throughout(attempt, count))
+		return READING_COUNTED;
+	/* What ran on another type of core cannot be estimated from this one. */
+	if (ran_elsewhere(attempt, cause))
+		return count->running_ns ? READING_COUNTED : READING_UNAVAILABLE;
+	if (!count->running_ns) {
+		diagnose_never_ran(attempt, count, cause);
+		return READING_UNAVAILABLE;
+	}
+	cause_set(
+		cause, CAUSE_MULTIPLEXED,
+		"the events took turns on too few counters, so this is an estimate from part of the time");
+	if (watchdog_is_on())
+		cause_set_fix(cause,
+			      "count fewer events at once; this frees one counter: " WATCHDOG_FIX);
+	return READING_SCALED;
+}

@@ -1,0 +1,20 @@
+/* Judges a counter that opened, by how long the kernel let it run. */
+#pragma once
+
+#include "diagnose/attempt.h"
+
+/* How many hardware events fit in one group. */
+struct counter_room {
+	unsigned opened;    /* the kernel accepts so many, judging an empty PMU */
+	unsigned scheduled; /* and so many really run, beside whoever else counts */
+};
+
+/* Idle, counted, scaled, or unavailable if it never ran. */
+enum reading_status diagnose_schedule(const struct attempt *attempt, const struct raw_count *count,
+				      struct cause *cause);
+
+/* Who holds the counters that `room` shows to be taken. */
+void diagnose_held_counters(const struct counter_room *room, struct cause *cause);
+
+/* True if the event's PMUs, or with NULL all core PMUs, leave out an online CPU. */
+bool diagnose_coverage(const struct event *event, struct cause *cause);

@@ -1,0 +1,204 @@
+/* The experiments on counting and sampling. */
+#include "kernel/probe.h"
+
+#include "kernel/explain.h"
+#include "kernel/trial.h"
+#include "kernel/workload.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#define SHORT_LOOP 20000
+#define SAMPLED_LOOP 4000000
+#define SAMPLE_PERIOD 50000
+#define STIR_ROUNDS 4096
+#define CACHE(cache, operation, result)                                                            \
+	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache |                                          \
+				    PERF_COUNT_HW_CACHE_OP_##operation << 8 |                      \
+				    PERF_COUNT_HW_CACHE_RESULT_##result << 16
+
+static struct cause counting_fault, sampling_fault;
+static uint64_t samples_arrived, samples_due;
+
+/* Runs a trial on the calling thread. False, with the cause, if it did not open. */
+static bool run(struct trial *trial, struct cause *cause)
+{
+	if (trial_run(trial))
+		return true;
+	explain_refusal(&(struct attempt){ .event = trial->event, .attr = &trial->attr, .cpu = -1 },
+			trial->number, cause);
+	return false;
+}
+
+static void test_counting(void)
+{
+	AUTO(event_list_free) struct event_list list = { 0 };
+	struct trial trial = { .event = trial_event(&list, "cycles"),
+			       .work = workload_loop,
+			       .amount = SHORT_LOOP };
+
+	/* A counter that was not scheduled proves nothing against the PMU. */
+	if (run(&trial, &counting_fault) && trial.count.running_ns && !trial.count.value)
+		diagnose_counts_nothing(SHORT_LOOP, &counting_fault);
+}
+
+static void test_sampling(void)
+{
+	AUTO(event_list_free) struct event_list list = { 0 };
+	struct trial trial = { .event = trial_event(&list, "cycles"),
+			       .work = workload_loop,
+			       .amount = SAMPLED_LOOP,
+			       .period = SAMPLE_PERIOD };
+	char symptom[128];
+
+	if (!probe_pmu_counts(&sampling_fault) || !run(&trial, &sampling_fault) || !trial.mapped)
+		return;
+	samples_arrived = trial.samples;
+	samples_due = trial.count.value / SAMPLE_PERIOD;
+	/* Another interrupt's handler may stumble on one overflow. */
+	if (samples_arrived > 1 || samples_due < 10)
+		return;
+	snprintf(symptom, sizeof(symptom),
+		 "cycles count, and %" PRIu64 " of the %" PRIu64
+		 " samples due in a test loop arrived",
+		 samples_arrived, samples_due);
+	diagnose_no_overflow(symptom, &sampling_fault);
+}
+
+static bool passes(const struct cause *fault, struct cause *cause)
+{
+	if (cause && fault->id)
+		*cause = *fault;
+	return !fault->id;
+}
+
+bool probe_pmu_counts(struct cause *cause)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, test_counting);
+	return passes(&counting_fault, cause);
+}
+
+bool probe_pmu_samples(struct cause *cause)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, test_sampling);
+	return passes(&sampling_fault, cause);
+}
+
+void probe_sample_yield(uint64_t *arrived, uint64_t *due)
+{
+	probe_pmu_samples(NULL);
+	*arrived = samples_arrived;
+	*due = samples_due;
+}
+
+/* The least of a few, since an interrupt can only add to a count. */
+static bool count_loop(const struct event *event, unsigned long length, uint64_t *least,
+		       struct cause *cause)
+{
+	*least = UINT64_MAX;
+	for (int i = 0; i < 3; i++) {
+		struct trial trial = { .event = event, .work = workload_loop, .amount = length };
+		struct attempt attempt = { .event = event, .attr = &trial.attr, .cpu = -1 };
+
+		if (!run(&trial, cause))
+			return false;
+		if (explain_count(&attempt, &trial.count, cause) == READING_COUNTED && !cause->id)
+			*least = MIN(*least, trial.count.value);
+	}
+	return *least != UINT64_MAX;
+}
+
+bool probe_known_loop(unsigned long length, int64_t *count, struct cause *cause)
+{
+	AUTO(event_list_free) struct event_list list = { 0 };
+	const struct event *event = trial_event(&list, "instructions");
+	uint64_t around, whole;
+
+	/* The difference of two loops leaves out the instructions that start and stop the counter.
+	 */
+	if (!count_loop(event, 2, &around, cause) || !count_loop(event, length + 2, &whole, cause))
+		return false;
+	*count = (int64_t)(whole - around);
+	return true;
+}
+
+/* Cycles can use their own fixed counter and every general one, and so can the NMI watchdog. */
+struct counter_room probe_counter_room(void)
+{
+	AUTO(event_list_free) struct event_list list = { 0 };
+	const struct event *event = trial_event(&list, "cycles");
+	struct counter_room room = { 0 };
+
+	while (room.opened < TRIAL_COPIES_MAX) {
+		struct trial trial = { .event = event,
+				       .work = workload_loop,
+				       .amount = SHORT_LOOP,
+				       .copies = room.opened + 1 };
+
+		if (!trial_run(&trial))
+			break;
+		room.opened++;
+		if (trial.count.running_ns)
+			room.scheduled = room.opened;
+	}
+	return room;
+}
+
+/* What workload_stir() is certain to cause on every processor. */
+static const struct {
+	uint32_t type;
+	uint64_t config;
+} provoked[] = {
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES },
+	{ CACHE(L1D, READ, ACCESS) },
+	{ CACHE(L1D, READ, MISS) },
+	{ CACHE(L1D, WRITE, ACCESS) },
+	{ CACHE(BPU, READ, ACCESS) },
+	{ CACHE(BPU, READ, MISS) },
+};
+
+enum verdict {
+	UNTESTED,
+	ALIVE,
+	DEAD
+};
+
+static enum verdict provoke(const struct event *event)
+{
+	struct trial trial = { .event = event, .work = workload_stir, .amount = STIR_ROUNDS };
+
+	if (!trial_run(&trial) || trial.count.running_ns < trial.count.enabled_ns / 2)
+		return UNTESTED;
+	return trial.count.value ? ALIVE : DEAD;
+}
+
+bool probe_event_is_dead(const struct event *event, struct cause *cause)
+{
+	static _Atomic enum verdict verdicts[ARRAY_SIZE(provoked)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(provoked); i++) {
+		if (!event_is(event, provoked[i].type, provoked[i].config))
+			continue;
+		if (verdicts[i] == UNTESTED)
+			verdicts[i] = provoke(event);
+		if (verdicts[i] == DEAD)
+			cause_set(
+				cause, CAUSE_EVENT_UNSUPPORTED,
+				"%s opens, and stays at 0 under a test that is certain to cause it",
+				event->name);
+		return verdicts[i] == DEAD;
+	}
+	return false;
+}
