@@ -19,6 +19,7 @@ LAYERS = [
     ["target"],
     ["plan"],
     ["kernel", "exact"],
+    ["measure"],
     ["perfdata"],
     ["symbols"],
     ["profile", "compare"],

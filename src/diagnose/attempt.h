@@ -27,3 +27,6 @@ const char *attempt_name(const struct attempt *attempt);
 bool attempt_is_hardware(const struct attempt *attempt);
 /* The PMU that it is tied to, or NULL. */
 const struct pmu *attempt_pmu(const struct attempt *attempt);
+
+/* The read_format with which a counter reads as that structure. */
+#define RAW_COUNT_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)

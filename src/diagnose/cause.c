@@ -52,6 +52,9 @@ static const struct {
 				      "use --engine=kernel on a machine with a PMU" },
 	[CAUSE_TOO_FEW_SAMPLES] = { "too-few-samples",
 				    "record for longer, or sample more often (a higher -F or a lower -c)" },
+	[CAUSE_WHOLE_RUN] = { "whole-run", "use --engine=kernel for this event" },
+	[CAUSE_THREADS_MERGED] = { "threads-merged", "threads get rows if they run when tally attaches, or end before it does (without -I)" },
+	[CAUSE_REGION_UNBALANCED] = { "region-unbalanced", "end each region that a thread begins, by the same name" },
 	[CAUSE_UNKNOWN] = { "unknown", "run 'tally doctor', and look for a message in sudo dmesg" },
 };
 

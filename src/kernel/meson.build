@@ -4,11 +4,16 @@ sources += files(
   'probe_precise.c',
   'trial.c',
   'workload.c',
+  'counter_open.c',
+  'counter_sum.c',
+  'counters.c',
+  'offspring.c',
   'ring.c',
   'sampler.c',
   'sampling.c',
   'selection.c',
   'snapshot.c',
+  'thread_names.c',
   'yield.c',
 )
 

@@ -1,2 +1,4 @@
 sources += files(
+  'defaults.c',
+  'plan.c',
 )

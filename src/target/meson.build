@@ -1,4 +1,5 @@
 sources += files(
+  'cgroup.c',
   'code_files.c',
   'control.c',
   'elf_file.c',

@@ -241,6 +241,12 @@ bool target_has_executed(struct target *target)
 	return recv(target->gate, &byte, 1, MSG_DONTWAIT | MSG_PEEK) == 0;
 }
 
+void target_await_exec(struct target *target)
+{
+	if (target->is_command)
+		poll_fd(target->gate, -1);
+}
+
 void target_kill(struct target *target, int signal)
 {
 	pthread_mutex_lock(&target->lock);

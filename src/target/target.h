@@ -61,6 +61,8 @@ void target_threads(const struct target *target, thread_list *threads);
 void target_release(struct target *target);
 /* Whether a released command is past its execve. Never blocks. */
 bool target_has_executed(struct target *target);
+/* After the release: waits until the command has called execve, or has ended. */
+void target_await_exec(struct target *target);
 /* Signals a command that has not ended. Attached tasks are never signalled. */
 void target_kill(struct target *target, int signal);
 

@@ -1,0 +1,199 @@
+#include "kernel/counter_grid.h"
+
+#include "host/system.h"
+#include "kernel/explain.h"
+#include "kernel/offspring.h"
+#include "kernel/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+
+/* Kept from the counters, for procfs, output files and the experiments that explain a failure. */
+#define SPARE_DESCRIPTORS 12
+
+static bool is_counted(const struct counters *counters, size_t step)
+{
+	return counters->options.steps->items[step].method == counters->options.method;
+}
+
+static bool covers(const struct event_counter *counter, const struct site *site)
+{
+	return site->cpu < 0 || pmu_covers(counter->pmu, site->cpu);
+}
+
+static size_t count_descriptors(const struct counters *counters)
+{
+	size_t count = 0;
+
+	for (size_t step = 0; step < counters->options.steps->count; step++) {
+		const struct event *event = event_at(counters, step);
+
+		for (size_t i = 0; is_counted(counters, step) && i < event->counter_count; i++)
+			VEC_EACH(site, &counters->sites)
+				count += covers(&event->counters[i], site);
+	}
+	return count;
+}
+
+/* The earlier steps of a step's group that opened. One that did not leaves the others counting. */
+static size_t members_before(const struct counters *counters, size_t step, size_t *leader)
+{
+	unsigned group = event_at(counters, step)->group;
+	size_t count = 0;
+
+	for (size_t i = step; group && i-- > 0 && event_at(counters, i)->group == group;) {
+		if (counters->steps[i].group_size) {
+			*leader = i;
+			count++;
+		}
+	}
+	return count;
+}
+
+static struct perf_event_attr counting_attr(const struct counters *counters, size_t step,
+					    size_t counter, bool leader)
+{
+	const struct event *event = event_at(counters, step);
+	struct perf_event_attr attr = event->counters[counter].attr;
+
+	if (event->most_precise)
+		attr.precise_ip = probe_precise_level(&attr) & 3;
+	attr.size = sizeof(attr);
+	attr.read_format = RAW_COUNT_FORMAT;
+	attr.inherit = counters->options.inherit;
+	attr.inherit_stat = counters->options.split_ended;
+	attr.disabled = leader;
+	attr.enable_on_exec = leader && counters->options.enable_on_exec;
+	if (!leader)
+		attr.pinned = attr.exclusive = 0;
+	return attr;
+}
+
+/* Gives 0, or the errno with the step's refusal set. */
+static int open_cell(struct counters *counters, size_t site, size_t step, size_t counter,
+		     bool grouped)
+{
+	const struct site *where = &counters->sites.items[site];
+	size_t leader = step, members = grouped ? members_before(counters, step, &leader) : 0;
+	int group_fd = members ? cell_at(counters, site, leader, counter)->fd : -1;
+	int cgroup = counters->options.cgroups ? counters->options.cgroups[step] : -1;
+	struct perf_event_attr attr = counting_attr(counters, step, counter, group_fd < 0);
+	int fd = host_perf_open(&attr, cgroup >= 0 ? cgroup : where->thread.tid, where->cpu,
+				group_fd, cgroup >= 0 ? PERF_FLAG_PID_CGROUP : 0);
+
+	if (fd < 0) {
+		struct attempt attempt = { .event = event_at(counters, step),
+					   .attr = &attr,
+					   .pid = where->thread.tid,
+					   .cpu = where->cpu,
+					   .group_size = members ? members + 1 : 0,
+					   .descriptors = counters->descriptors_needed };
+
+		explain_refusal(&attempt, -fd, &counters->steps[step].refusal);
+		return -fd;
+	}
+	*cell_at(counters, site, step, counter) =
+		(struct cell){ .fd = fd, .present = true, .leader = group_fd < 0 };
+	if (counters->offspring)
+		offspring_follow(counters->offspring[site], fd, &attr,
+				 counters->steps[step].first_column + counter);
+	return 0;
+}
+
+static void close_step(struct counters *counters, size_t step)
+{
+	for (size_t site = 0; site < counters->root_count; site++) {
+		for (size_t i = 0; i < event_at(counters, step)->counter_count; i++) {
+			close_guard(&cell_at(counters, site, step, i)->fd);
+			*cell_at(counters, site, step, i) = (struct cell){ .fd = -1 };
+		}
+	}
+}
+
+/* All or nothing, since a sum over some sites is a wrong number. Ended threads are no loss. */
+static bool open_cells(struct counters *counters, size_t step, bool grouped)
+{
+	const struct event *event = event_at(counters, step);
+	bool any = false;
+
+	for (size_t site = 0; site < counters->root_count; site++) {
+		for (size_t i = 0; i < event->counter_count; i++) {
+			if (!covers(&event->counters[i], &counters->sites.items[site]))
+				continue;
+			int number = open_cell(counters, site, step, i, grouped);
+			if (number && number != ESRCH) {
+				close_step(counters, step);
+				return false;
+			}
+			any |= !number;
+		}
+	}
+	if (any)
+		counters->steps[step].refusal.id = CAUSE_NONE;
+	return any;
+}
+
+static void open_step(struct counters *counters, size_t step)
+{
+	const struct event *event = event_at(counters, step);
+	struct counted_step *counted = &counters->steps[step];
+	size_t leader = step, members = members_before(counters, step, &leader);
+
+	if (event->gap) {
+		explain_unresolved(event, &counted->refusal);
+	} else if (!counters->root_count) {
+		cause_set(&counted->refusal, CAUSE_TARGET_GONE, "all its threads have ended");
+	} else if (!open_cells(counters, step, true)) {
+		if (members && event->weak_group)
+			open_cells(counters, step, false);
+	} else if (event->group) {
+		for (size_t i = leader; i <= step; i++)
+			if (i == step || counters->steps[i].group_size)
+				counters->steps[i].group_size = members + 1;
+	}
+}
+
+/* The soft limit is the user's default, and theirs to raise. Commands get it back unchanged. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static void open_offspring(struct counters *counters)
+{
+	struct offspring_options options = { .column_count = counters->column_count,
+					     .root_count = counters->root_count,
+					     .enable_on_exec = counters->options.enable_on_exec,
+					     .split_ended = counters->options.split_ended };
+
+	counters->descriptors_needed += offspring_descriptors(&options);
+	counters->offspring = must_calloc(counters->root_count + 1, sizeof(*counters->offspring));
+	for (size_t root = 0; root < counters->root_count; root++)
+		counters->offspring[root] =
+			offspring_open(&counters->sites.items[root].thread, &options);
+}
+
+void counter_grid_open(struct counters *counters)
+{
+	int spare[SPARE_DESCRIPTORS];
+
+	raise_descriptor_limit();
+	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
+		spare[i] = open("/", O_PATH | O_CLOEXEC);
+	/* The last one's number tells how many are in use. */
+	counters->descriptors_needed =
+		count_descriptors(counters) + (size_t)MAX(spare[SPARE_DESCRIPTORS - 1] + 1, 32);
+	if (counters->options.per_thread && counters->options.inherit)
+		open_offspring(counters);
+	for (size_t step = 0; step < counters->options.steps->count; step++)
+		if (is_counted(counters, step))
+			open_step(counters, step);
+	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
+		close_guard(&spare[i]);
+}

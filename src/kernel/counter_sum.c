@@ -1,0 +1,151 @@
+/* From raw counts to one reading: sums over sites and PMUs, scaled for the time not running. */
+#include "kernel/counter_grid.h"
+
+#include "kernel/explain.h"
+
+/* Counters for different types of core are read in turn, so their times differ by this much. */
+#define HYBRID_SKEW_NS 100000
+
+struct sum {
+	struct raw_count raw;
+	/* Over the parts that ran at all: what scaling adds, and the time that they stand for. */
+	double unseen;
+	uint64_t scaled_ns;
+	bool merged, lost, evicted;
+	const struct site *site; /* of the first part; NULL if there is none */
+	size_t counter;
+};
+
+static uint64_t growth(uint64_t now, uint64_t before)
+{
+	return now - MIN(before, now);
+}
+
+static struct raw_count cell_count(const struct cell *cell, bool since_mark)
+{
+	if (!since_mark)
+		return cell->now;
+	return (struct raw_count){ growth(cell->now.value, cell->mark.value),
+				   growth(cell->now.enabled_ns, cell->mark.enabled_ns),
+				   growth(cell->now.running_ns, cell->mark.running_ns) };
+}
+
+static void add_part(struct sum *sum, struct raw_count part)
+{
+	part.enabled_ns = MAX(part.enabled_ns, part.running_ns);
+	sum->raw.value += part.value;
+	sum->raw.enabled_ns += part.enabled_ns;
+	sum->raw.running_ns += part.running_ns;
+	if (part.running_ns) {
+		sum->unseen += (double)part.value * (double)(part.enabled_ns - part.running_ns) /
+			       (double)part.running_ns;
+		sum->scaled_ns += part.enabled_ns;
+	}
+}
+
+/* A thread is on one type of core at a time, so its counters make up one part together. */
+static void add_turns(struct sum *sum, const struct raw_count *turns, size_t count)
+{
+	struct raw_count part = *turns;
+
+	if (count > 1 && part.running_ns && part.running_ns + HYBRID_SKEW_NS > part.enabled_ns)
+		part.enabled_ns = part.running_ns;
+	add_part(sum, part);
+}
+
+static void note_cell(struct sum *sum, const struct cell *cell)
+{
+	sum->merged |= cell->merged;
+	sum->lost |= cell->merged && cell->fd < 0;
+	sum->evicted |= cell->evicted;
+}
+
+static void add_site(struct sum *sum, const struct counters *counters,
+		     const struct counters_query *query, size_t site)
+{
+	struct raw_count turns = { 0 };
+	size_t turn_count = 0;
+
+	for (size_t i = 0; i < event_at(counters, query->step)->counter_count; i++) {
+		const struct cell *cell = cell_at(counters, site, query->step, i);
+		struct raw_count count = cell_count(cell, query->since_mark);
+
+		if (!cell->present || (query->counter != EVERY_COUNTER && query->counter != i))
+			continue;
+		note_cell(sum, cell);
+		if (!sum->site) {
+			sum->site = &counters->sites.items[site];
+			sum->counter = i;
+		}
+		if (counters->sites.items[site].cpu >= 0) {
+			add_part(sum, count);
+			continue;
+		}
+		turns = (struct raw_count){ turns.value + count.value,
+					    MAX(turns.enabled_ns, count.enabled_ns),
+					    turns.running_ns + count.running_ns };
+		turn_count++;
+	}
+	add_turns(sum, &turns, turn_count);
+}
+
+/* Parts that never got onto the PMU are taken to be like those that did. */
+static uint64_t estimate(const struct sum *sum)
+{
+	double scaled = (double)sum->raw.value + sum->unseen;
+
+	return (uint64_t)(scaled * (double)sum->raw.enabled_ns / (double)sum->scaled_ns + 0.5);
+}
+
+static enum reading_status judge(const struct counters *counters,
+				 const struct counters_query *query, const struct sum *sum,
+				 struct cause *cause)
+{
+	struct event event = *event_at(counters, query->step);
+	struct attempt attempt = { .event = &event,
+				   .attr = &event.counters[sum->counter].attr,
+				   .pid = sum->site->thread.tid,
+				   .cpu = sum->site->cpu,
+				   .group_size = counters->steps[query->step].group_size };
+
+	if (query->counter != EVERY_COUNTER) {
+		event.counters += query->counter;
+		event.counter_count = 1;
+	}
+	if (sum->evicted) {
+		cause_set(cause, CAUSE_COUNTERS_BUSY, "the pinned counter found no room on the PMU");
+		return READING_UNAVAILABLE;
+	}
+	if (sum->lost) {
+		cause_set(cause, CAUSE_THREADS_MERGED,
+			  "threads ended too fast to tell apart; the first thread has this count");
+		return READING_UNAVAILABLE;
+	}
+	enum reading_status status = explain_count(&attempt, &sum->raw, cause);
+	if (status == READING_COUNTED && sum->merged)
+		cause_set(cause, CAUSE_THREADS_MERGED,
+			  "a thread's count includes threads that it started, unless they have rows");
+	return status;
+}
+
+bool counters_reading(const struct counters *counters, const struct counters_query *query,
+		      struct reading *reading, struct cause *cause)
+{
+	struct sum sum = { 0 };
+
+	*reading = (struct reading){ 0 };
+	*cause = counters->steps[query->step].refusal;
+	if (cause->id)
+		return true;
+	for (size_t i = 0; i < query->site_count; i++)
+		add_site(&sum, counters, query, query->first_site + i);
+	if (!sum.site)
+		return false;
+	reading->status = judge(counters, query, &sum, cause);
+	reading->enabled_ns = sum.raw.enabled_ns;
+	reading->running_ns = sum.raw.running_ns;
+	reading->count = reading->status == READING_SCALED ? estimate(&sum) : sum.raw.value;
+	if (reading->status != READING_UNAVAILABLE)
+		reading->source = reading_source_of(event_at(counters, query->step));
+	return true;
+}

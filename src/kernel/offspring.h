@@ -1,0 +1,51 @@
+/*
+ * Tells a thread's own counts from those of the threads and children that it starts.
+ *
+ * An inherited counter reads as one sum. The kernel gives a descendant's share only when that
+ * ends, as a record. What still runs stays in the sum, and offspring_still_counted() detects it.
+ * Whatever cannot be set up or is lost shows in the same way, so nothing here fails.
+ */
+#pragma once
+
+#include "diagnose/attempt.h"
+#include "target/target.h"
+
+struct offspring;
+
+struct offspring_options {
+	size_t column_count; /* counters on each root */
+	size_t root_count;   /* threads that are followed at once, which share the memory */
+	bool enable_on_exec;
+	bool split_ended;
+};
+
+struct ended_count {
+	struct raw_count raw;
+	bool known;
+};
+
+struct ended_thread {
+	struct target_thread thread;
+	struct ended_count *counts; /* by column */
+};
+
+typedef VEC(struct ended_thread) ended_threads;
+
+/* For all roots together, beside the counters' own. */
+size_t offspring_descriptors(const struct offspring_options *options);
+
+struct offspring *offspring_open(const struct target_thread *root,
+				 const struct offspring_options *options);
+void offspring_close(struct offspring *offspring);
+
+/* `fd` is an inherited counter on the root, opened with `attr`. */
+void offspring_follow(struct offspring *offspring, int fd, const struct perf_event_attr *attr,
+		      size_t column);
+void offspring_enable(struct offspring *offspring, bool enabled);
+/* Empties the kernel's buffers. */
+void offspring_collect(struct offspring *offspring);
+
+/* Whether descendants have run that are not among the ended. */
+bool offspring_still_counted(const struct offspring *offspring);
+/* Those collected so far, under their last names. Brings the root's name up to date too. */
+const ended_threads *offspring_ended(struct offspring *offspring, struct target_thread *root);

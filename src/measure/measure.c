@@ -1,0 +1,296 @@
+/* The course of a run: timers, signals, the control pipe, and the target's end. */
+#include "measure/measure.h"
+
+#include "measure/session.h"
+#include "target/interrupt.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#define MILLISECOND 1000000ULL
+#define TENDING_PERIOD_NS (10 * MILLISECOND)
+#define NEVER UINT64_MAX
+
+enum timer { TIMER_DELAY, TIMER_INTERVAL, TIMER_TIMEOUT, TIMER_TENDING, TIMER_COUNT };
+
+struct run {
+	const struct measure_request *request;
+	struct measurement *result;
+	struct target *command, *attached;
+	struct session *session;
+	uint64_t start_ns, due_ns[TIMER_COUNT];
+	unsigned intervals;
+	bool stopping;	     /* tally has chosen to end the run */
+	struct error *error; /* from on_interval() */
+};
+
+void measurement_note(struct measurement *measurement, const char *format, ...)
+{
+	va_list arguments;
+	char *note;
+
+	va_start(arguments, format);
+	if (vasprintf(&note, format, arguments) < 0)
+		out_of_memory();
+	va_end(arguments);
+	VEC_PUSH(&measurement->notes, note);
+}
+
+void measurement_free(struct measurement *measurement)
+{
+	rows_free(&measurement->rows);
+	VEC_EACH(note, &measurement->notes)
+		free(*note);
+	VEC_FREE(&measurement->notes);
+	free(TAKE(measurement->variation));
+}
+
+static void announce(const struct run *run, const char *line)
+{
+	if (run->request->on_switch)
+		run->request->on_switch(run->request->context, line);
+}
+
+static void switch_counting(struct run *run, bool enabled)
+{
+	session_enable(run->session, enabled);
+	announce(run, enabled ? "Events enabled" : "Events disabled");
+}
+
+/* A command is asked to end, and the run goes on until it has. */
+static void stop(struct run *run)
+{
+	if (run->command && !run->stopping)
+		target_kill(run->command, SIGTERM);
+	run->stopping = true;
+}
+
+static void report_interval(struct run *run)
+{
+	const struct measure_request *request = run->request;
+	AUTO(measurement_free) struct measurement interval = { 0 };
+	uint64_t at_ns = monotonic_ns() - run->start_ns;
+
+	if (!request->interval_ms || run->due_ns[TIMER_INTERVAL] == NEVER)
+		return;
+	session_read_interval(run->session, &interval);
+	run->error = request->on_interval(request->context, &interval, at_ns);
+	if (run->error || ++run->intervals == request->interval_count)
+		run->due_ns[TIMER_INTERVAL] = NEVER;
+	/* Output that fails is no reason to end the user's command. */
+	if (run->intervals == request->interval_count && !run->error)
+		stop(run);
+	else if (run->error && !run->command)
+		run->stopping = true;
+}
+
+static void on_interval(struct run *run)
+{
+	uint64_t period = run->request->interval_ms * MILLISECOND;
+
+	/* On a fixed grid, so that there is no drift and no burst after a pause. */
+	run->due_ns[TIMER_INTERVAL] = ((monotonic_ns() - run->start_ns) / period + 1) * period;
+	report_interval(run);
+}
+
+static void on_delay(struct run *run)
+{
+	switch_counting(run, true);
+}
+
+static void on_tending(struct run *run)
+{
+	run->due_ns[TIMER_TENDING] = monotonic_ns() - run->start_ns + TENDING_PERIOD_NS;
+	session_tend(run->session);
+}
+
+static void set_timers(struct run *run)
+{
+	const struct measure_request *request = run->request;
+	uint64_t *due = run->due_ns;
+
+	run->start_ns = monotonic_ns();
+	due[TIMER_DELAY] = request->delay_ms > 0 ? request->delay_ms * MILLISECOND : NEVER;
+	due[TIMER_INTERVAL] = request->interval_ms ? request->interval_ms * MILLISECOND : NEVER;
+	due[TIMER_TIMEOUT] = request->timeout_ms ? request->timeout_ms * MILLISECOND : NEVER;
+	due[TIMER_TENDING] =
+		request->split == SPLIT_THREAD && !request->interval_ms ? TENDING_PERIOD_NS : NEVER;
+}
+
+static void fire_timers(struct run *run)
+{
+	static void (*const handlers[TIMER_COUNT])(struct run *) = {
+		[TIMER_DELAY] = on_delay,
+		[TIMER_INTERVAL] = on_interval,
+		[TIMER_TIMEOUT] = stop,
+		[TIMER_TENDING] = on_tending,
+	};
+
+	for (size_t timer = 0; timer < TIMER_COUNT; timer++) {
+		if (run->due_ns[timer] <= monotonic_ns() - run->start_ns) {
+			run->due_ns[timer] = NEVER;
+			handlers[timer](run);
+		}
+	}
+}
+
+static void obey(struct run *run, enum control_command command)
+{
+	struct control *control = run->request->control;
+
+	if (command == CONTROL_UNKNOWN) {
+		AUTO_FREE char *line =
+			must_format("Unknown control command: %s", control_line(control));
+
+		announce(run, line);
+		return;
+	}
+	if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
+		switch_counting(run, command == CONTROL_ENABLE);
+	control_acknowledge(control);
+	if (command == CONTROL_STOP)
+		stop(run);
+}
+
+/* The target whose end is the end of the run, or NULL. */
+static struct target *pacer(const struct run *run)
+{
+	return run->command ? run->command : run->attached;
+}
+
+static void await_anything(const struct run *run)
+{
+	struct pollfd fds[] = {
+		{ .fd = interrupt_fd(), .events = POLLIN },
+		{ .fd = control_fd(run->request->control), .events = POLLIN },
+		{ .fd = pacer(run) ? target_fd(pacer(run)) : -1, .events = POLLIN },
+	};
+	uint64_t due = NEVER, now = monotonic_ns() - run->start_ns;
+
+	for (size_t timer = 0; timer < TIMER_COUNT; timer++)
+		due = MIN(due, run->due_ns[timer]);
+	uint64_t left = due - MIN(now, due);
+	struct timespec timeout = { (time_t)(left / 1000000000), (long)(left % 1000000000) };
+	ppoll(fds, ARRAY_SIZE(fds), due == NEVER ? NULL : &timeout, NULL);
+}
+
+static bool is_over(struct run *run)
+{
+	if (pacer(run) && target_ended(pacer(run)))
+		return true;
+	return !run->command && (run->stopping || run->result->interrupted);
+}
+
+static void take_interrupts(struct run *run)
+{
+	for (int signal; (signal = interrupt_take(run->command));)
+		run->result->interrupted = signal;
+}
+
+static void follow(struct run *run)
+{
+	struct control *control = run->request->control;
+
+	while (!is_over(run)) {
+		await_anything(run);
+		take_interrupts(run);
+		for (enum control_command next; control && (next = control_next(control));)
+			obey(run, next);
+		if (!is_over(run))
+			fire_timers(run);
+	}
+}
+
+static void begin(struct run *run)
+{
+	const struct measure_request *request = run->request;
+
+	if (request->delay_ms)
+		announce(run, "Events disabled");
+	/* Nobody should wait for Ctrl-C only to learn that nothing was counted. */
+	run->stopping = !run->command && !request->interval_ms && !request->control &&
+			session_is_hopeless(run->session);
+	session_begin(run->session);
+	set_timers(run);
+	if (!run->command)
+		return;
+	target_release(run->command);
+	/* The execve turns counters on, and would undo a "disable" that came before it. */
+	if (request->control)
+		target_await_exec(run->command);
+}
+
+static struct error *open_targets(struct run *run)
+{
+	const struct measure_request *request = run->request;
+	struct target_options options = { request->reproducible, request->stdio };
+
+	if (measure_subject(request) == SUBJECT_ATTACHED)
+		TRY(target_attach(&request->pids, &request->tids, &run->attached));
+	struct error *error = request->argv ? target_start(request->argv, &options, &run->command) :
+					      NULL;
+	if (error)
+		run->result->exit_status = target_failure_status(error);
+	return error;
+}
+
+static struct error *conclude(struct run *run)
+{
+	struct measurement *result = run->result;
+
+	if (!run->command) {
+		result->exit_status = result->interrupted ? 128 + result->interrupted : 0;
+		return NULL;
+	}
+	int status = target_wait_status(run->command);
+	result->exit_status = target_exit_status(run->command);
+	if (WIFSIGNALED(status) && !run->stopping && !result->interrupted)
+		measurement_note(result, "%s was killed by signal %d (%s)", run->request->argv[0],
+				 WTERMSIG(status), strsignal(WTERMSIG(status)));
+	return target_exec_error(run->command);
+}
+
+static struct error *perform(struct run *run)
+{
+	struct measurement *result = run->result;
+
+	TRY(open_targets(run));
+	if ((result->interrupted = interrupt_take(NULL))) {
+		result->exit_status = 128 + result->interrupted;
+		return NULL;
+	}
+	TRY(session_open(run->request,
+			 measure_subject(run->request) == SUBJECT_COMMAND ? run->command :
+									    run->attached,
+			 result, &run->session));
+	result->ran = true;
+	begin(run);
+	follow(run);
+	session_finish(run->session);
+	take_interrupts(run);
+	TRY(conclude(run));
+	run->stopping = true;
+	report_interval(run);
+	session_read_total(run->session);
+	if (run->error)
+		result->exit_status = 125;
+	return TAKE(run->error);
+}
+
+struct error *measure_run(const struct measure_request *request, struct measurement *result)
+{
+	struct run run = { .request = request, .result = result };
+
+	*result = (struct measurement){ .exit_status = 125 };
+	interrupt_fd();
+	struct error *error = perform(&run);
+	session_close(run.session);
+	target_destroy(run.command);
+	target_destroy(run.attached);
+	error_destroy(run.error);
+	return error;
+}

@@ -1,0 +1,15 @@
+sources += files(
+  'ledger.c',
+  'measure.c',
+  'meter.c',
+  'meter_account.c',
+  'meter_exact.c',
+  'meter_kernel.c',
+  'meter_scoped.c',
+  'meter_stopwatch.c',
+  'metrics.c',
+  'rows.c',
+  'series.c',
+  'session.c',
+  'topology.c',
+)

@@ -1,0 +1,195 @@
+/* The exact engine. It counts all the time, so -D and --control are differences of its totals. */
+#include "measure/meter.h"
+
+#include "exact/exact.h"
+#include "measure/ledger.h"
+
+#include <string.h>
+
+enum { COLUMN_INSTRUCTIONS, COLUMN_BRANCHES };
+
+struct exact_meter {
+	struct meter meter;
+	struct exact *exact;
+	struct ledger ledger; /* has one entry, for no thread, unless threads are split */
+};
+
+static struct exact_meter *self(struct meter *meter)
+{
+	return (struct exact_meter *)meter;
+}
+
+static void record(struct exact_meter *meter, const struct exact_thread *from)
+{
+	struct target_thread thread = { from->pid, from->tid, "" };
+
+	memcpy(thread.comm, from->comm, sizeof(thread.comm) - 1);
+	ledger_update(&meter->ledger, &thread,
+		      (uint64_t[LEDGER_COLUMNS]){ from->counts.instructions, from->counts.branches });
+}
+
+/* In a long run a tid can come round again; its threads then share a row. */
+static void record_threads(struct exact_meter *meter)
+{
+	AUTO_FREE struct exact_thread *threads = NULL;
+	AUTO(map_free) struct map latest = { 0 };
+	size_t count = exact_read_threads(meter->exact, &threads);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct exact_thread *earlier = map_get_pointer(&latest, threads[i].tid);
+
+		if (earlier) {
+			threads[i].counts.instructions += earlier->counts.instructions;
+			threads[i].counts.branches += earlier->counts.branches;
+		}
+		map_set_pointer(&latest, threads[i].tid, &threads[i]);
+	}
+	MAP_EACH(entry, &latest)
+		record(meter, (const struct exact_thread *)(uintptr_t)entry->value);
+}
+
+static void catch_up(struct exact_meter *meter)
+{
+	if (meter->meter.useless)
+		return;
+	if (meter->meter.bench->request->split == SPLIT_THREAD)
+		record_threads(meter);
+	else
+		record(meter, &(struct exact_thread){ .counts = exact_read(meter->exact) });
+}
+
+static void enable(struct meter *meter, bool enabled)
+{
+	catch_up(self(meter));
+	self(meter)->ledger.enabled = enabled;
+}
+
+static void finish(struct meter *meter)
+{
+	struct exact *exact = self(meter)->exact;
+
+	if (meter->useless)
+		return;
+	exact_finish(exact);
+	if (meter->bench->request->reproducible && !exact_cause(exact))
+		meter->bench->result->variation = must_strdup(exact_variation(exact));
+}
+
+static size_t column_of(const struct plan_step *step)
+{
+	return event_is(&step->event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS) ?
+		       COLUMN_INSTRUCTIONS :
+		       COLUMN_BRANCHES;
+}
+
+/* Regions and the mix are known only as totals of the whole run. */
+static void take_total(const struct bench *bench, struct row *row, uint64_t count)
+{
+	struct cause cause;
+
+	row_take_count(bench, row, count, SOURCE_EXACT);
+	if (!bench->switchable)
+		return;
+	cause_set(&cause, CAUSE_WHOLE_RUN, "this is counted also while events are disabled");
+	cause_set_fix(&cause, "leave out -D and --control");
+	row_set_cause(row, &cause);
+}
+
+static void add_regions(struct exact_meter *meter, row_list *rows)
+{
+	const struct bench *bench = meter->meter.bench;
+	const struct exact_region *regions;
+	size_t count = exact_regions(meter->exact, &regions);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct exact_region *region = &regions[i];
+		uint64_t counts[] = { region->counts.instructions, region->counts.branches };
+
+		STEPS_WITH(step, bench, METHOD_EXACT) {
+			struct row *row = bench_add_row(bench, rows, step, NULL);
+
+			take_total(bench, row, counts[column_of(step)]);
+			row_put_in_region(row, &(struct region_facts){ region->name, i,
+								       region->entries,
+								       region->unbalanced });
+		}
+	}
+}
+
+static struct row *add_mix_row(const struct bench *bench, row_list *rows, const char *name,
+			       size_t index)
+{
+	return VEC_PUSH(rows, (struct row){ .name = must_strdup(name),
+					    .order = bench->steps.count + index });
+}
+
+static void add_mix(struct exact_meter *meter, row_list *rows)
+{
+	const struct bench *bench = meter->meter.bench;
+	const struct exact_total *totals;
+	size_t count = exact_mix(meter->exact, &totals);
+
+	for (size_t i = 0; i < count; i++)
+		take_total(bench, add_mix_row(bench, rows, totals[i].name, i), totals[i].count);
+}
+
+static void add_counts(struct exact_meter *meter, bool since_mark, row_list *rows)
+{
+	const struct bench *bench = meter->meter.bench;
+
+	VEC_EACH(entry, &meter->ledger.entries) {
+		struct place place = place_of_thread(&entry->thread);
+
+		STEPS_WITH(step, bench, METHOD_EXACT)
+			row_take_count(bench,
+				       bench_add_row(bench, rows, step,
+						     entry->thread.tid ? &place : NULL),
+				       ledger_count(entry, column_of(step), since_mark), SOURCE_EXACT);
+	}
+}
+
+static void read_rows(struct meter *meter, enum span span, row_list *rows)
+{
+	const struct bench *bench = meter->bench;
+
+	catch_up(self(meter));
+	const struct cause *fault = exact_cause(self(meter)->exact);
+	if (fault) {
+		STEPS_WITH(step, bench, METHOD_EXACT)
+			row_withdraw(bench_add_row(bench, rows, step, NULL), fault);
+		if (bench->request->mix)
+			row_withdraw(add_mix_row(bench, rows, "mix", 0), fault);
+		return;
+	}
+	add_counts(self(meter), span == SPAN_INTERVAL, rows);
+	if (span == SPAN_INTERVAL)
+		ledger_mark(&self(meter)->ledger);
+	if (bench->finished)
+		add_regions(self(meter), rows);
+	if (bench->finished && bench->request->mix)
+		add_mix(self(meter), rows);
+}
+
+static void destroy(struct meter *meter)
+{
+	exact_destroy(self(meter)->exact);
+	ledger_free(&self(meter)->ledger);
+	free(meter);
+}
+
+struct meter *exact_meter_create(struct bench *bench)
+{
+	static const struct meter_type type = { .enable = enable,
+						.finish = finish,
+						.read = read_rows,
+						.destroy = destroy };
+	const struct measure_request *request = bench->request;
+	struct exact_meter *meter = NEW(struct exact_meter);
+
+	meter->exact = exact_create(&(struct exact_options){ .scope = request->scope,
+							     .reproducible = request->reproducible,
+							     .mix = request->mix });
+	meter->meter = (struct meter){ &type, bench, !exact_start(meter->exact, bench->target) };
+	meter->ledger.enabled = bench->starts_enabled;
+	return &meter->meter;
+}

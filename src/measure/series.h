@@ -1,0 +1,34 @@
+/* The mean of several runs. All zeros is a series of none. */
+#pragma once
+
+#include "base/intern.h"
+#include "measure/measure.h"
+
+/* A running mean and sum of squared distances from it, after Welford. */
+struct spread {
+	uint64_t count;
+	double mean, squares;
+};
+
+void spread_add(struct spread *spread, double value);
+/* The standard error of the mean; and the same as a percentage of the mean. */
+double spread_error(const struct spread *spread);
+double spread_percent(const struct spread *spread);
+
+struct series {
+	unsigned runs;
+	VEC(uint64_t) elapsed_ns; /* of each run */
+	struct spread elapsed;
+	struct measurement sum;
+	struct interner keys;	    /* numbers the rows of `sum` */
+	VEC(struct spread) spreads; /* of their counts */
+	struct interner notes;
+};
+
+void series_add(struct series *series, const struct measurement *run);
+/*
+ * Moves the means out; only the times and `runs` may be used afterwards. A row is unavailable if
+ * it was in any run, and is 0 for a run that lacks it, such as a region that was not entered.
+ */
+void series_take_mean(struct series *series, enum split split, struct measurement *mean);
+void series_free(struct series *series);
