@@ -1,0 +1,60 @@
+/* record_spin MILLISECONDS [THREADS|kernel]: uses that much CPU time under main, outer and inner. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static volatile unsigned long sink;
+static long milliseconds;
+
+static int has_time_left(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000 < milliseconds;
+}
+
+__attribute__((noinline)) static void inner(void)
+{
+	for (int i = 0; i < 500000; i++)
+		sink += i;
+}
+
+__attribute__((noinline)) static void *outer(void *unused)
+{
+	while (has_time_left())
+		inner();
+	return unused;
+}
+
+static int stay_in_kernel(void)
+{
+	static char buffer[1 << 20];
+	int fd = open("/dev/urandom", O_RDONLY);
+
+	while (has_time_left())
+		if (read(fd, buffer, sizeof(buffer)) < 0)
+			return 1;
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 2 ? argv[2] : "0";
+	long threads = strtol(mode, NULL, 10);
+	pthread_t thread;
+
+	milliseconds = strtol(argv[1], NULL, 10);
+	if (!strcmp(mode, "kernel"))
+		return stay_in_kernel();
+	for (long i = 0; i < threads; i++)
+		pthread_create(&thread, NULL, outer, NULL);
+	puts("spinning");
+	fflush(stdout);
+	outer(NULL);
+	return 0;
+}

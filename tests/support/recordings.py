@@ -1,0 +1,80 @@
+"""Making recordings, and reading them with perf and by the format's own rules."""
+
+import contextlib
+import re
+import shutil
+import struct
+import subprocess
+import time
+
+import pytest
+from support.run import ROOT, TALLY, run, tally
+
+PUBLIC = ROOT.parent / "shared" / "perfdata"
+WITH_FRAMES = ("-O0", "-fno-omit-frame-pointer")
+SAMPLE, LOST, FINISHED_ROUND, COMPRESSED = 9, 2, 68, 81
+
+needs_perf = pytest.mark.skipif(not shutil.which("perf"), reason="perf is not installed")
+
+
+def samples_written(result):
+    return int(re.search(r"\((\d+) samples\) \]", result.stderr)[1])
+
+
+def record(path, *arguments, **options):
+    """Records to `path`, or skips the test where this user may not sample at all."""
+    result = tally("record", "-o", path, *arguments, **options)
+    if result.returncode == 125 and re.search("paranoid|seccomp|kernel-config", result.stderr):
+        pytest.skip(result.stderr.strip())
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def script(path, *arguments):
+    result = tally("script", "-i", path, *arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.splitlines()
+
+
+def perf_script(path, *arguments):
+    result = run("perf", "--buildid-dir", "/nonexistent", "script", "-f", "-i", path, *arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.splitlines()
+
+
+def records_in(data):
+    """(offset, type, size) of each whole record in the data section of a file."""
+    offset, size = struct.unpack_from("<QQ", data, 40)
+    end = min(offset + size, len(data))
+    while offset + 8 <= end:
+        kind, _, length = struct.unpack_from("<IHH", data, offset)
+        if offset + length > end:
+            return
+        yield offset, kind, length
+        offset += length
+
+
+def count_samples(data):
+    return sum(kind == SAMPLE for _, kind, _ in records_in(data))
+
+
+@contextlib.contextmanager
+def running(*command, **options):
+    """A process that is ended on the way out."""
+    defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([str(word) for word in command], **(defaults | options)) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def recorder(path, *arguments, **options):
+    return running(TALLY, "record", "-o", path, *arguments, **options)
+
+
+def wait_for_samples(path, count):
+    deadline = time.monotonic() + 120
+    while not path.exists() or count_samples(path.read_bytes()) < count:
+        assert time.monotonic() < deadline, f"{path} never got {count} samples"
+        time.sleep(0.02)
