@@ -1,0 +1,182 @@
+/* The engine as its caller sees it. */
+#include "exact/engine.h"
+#include "exact/machine.h"
+#include "target/scope.h"
+#include "target/target.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+
+static enum counting counting_for(const struct exact_options *options)
+{
+	if (options->profile == EXACT_PROFILE_SAMPLED ||
+	    (options->scope && scope_function(options->scope)))
+		return COUNT_TRACE;
+	return options->mix || options->profile == EXACT_PROFILE_COMPLETE ? COUNT_BLOCKS
+									  : COUNT_TOTALS;
+}
+
+struct exact *exact_create(const struct exact_options *options)
+{
+	struct exact *exact = NEW(struct exact);
+
+	exact->options = *options;
+	exact->counting = counting_for(options);
+	exact->started = !options->scope || scope_start(options->scope) == SCOPE_START_EXEC;
+	exact->done = true;
+	pthread_mutex_init(&exact->lock, NULL);
+	sem_init(&exact->wake, 0, 0);
+	sem_init(&exact->reply, 0, 0);
+	return exact;
+}
+
+void exact_destroy(struct exact *exact)
+{
+	if (!exact)
+		return;
+	exact_finish(exact);
+	results_free(&exact->results);
+	map_free(&exact->tasks);
+	VEC_FREE(&exact->events);
+	VEC_FREE(&exact->spaces);
+	VEC_FREE(&exact->dead_spaces);
+	pthread_mutex_destroy(&exact->lock);
+	sem_destroy(&exact->wake);
+	sem_destroy(&exact->reply);
+	free(exact);
+}
+
+static void await_reply(struct exact *exact)
+{
+	while (sem_wait(&exact->reply) && errno == EINTR)
+		;
+}
+
+/* Each process takes two descriptors. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool exact_start(struct exact *exact, struct target *target)
+{
+	pthread_attr_t attributes;
+	sigset_t all;
+
+	exact->target = target;
+	exact->done = false;
+	raise_descriptor_limit();
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	int number = pthread_create(&exact->tracer, &attributes, tracer_main, exact);
+	pthread_attr_destroy(&attributes);
+	exact->has_tracer = !number;
+	if (number) {
+		exact->done = true;
+		engine_refuse(exact, "the supervisor's thread cannot start: %s", strerror(number));
+	} else {
+		await_reply(exact);
+	}
+	if (exact_cause(exact))
+		exact_finish(exact);
+	return !exact_cause(exact);
+}
+
+void exact_finish(struct exact *exact)
+{
+	if (!exact->has_tracer)
+		return;
+	pthread_mutex_lock(&exact->lock);
+	exact->releasing = true;
+	pthread_mutex_unlock(&exact->lock);
+	sem_post(&exact->wake);
+	pthread_join(exact->tracer, NULL);
+	exact->has_tracer = false;
+	if (exact->options.mix)
+		mix_list(&exact->results);
+}
+
+const struct cause *exact_cause(struct exact *exact)
+{
+	pthread_mutex_lock(&exact->lock);
+	const struct cause *cause = exact->cause.id ? &exact->cause : NULL;
+	pthread_mutex_unlock(&exact->lock);
+	return cause;
+}
+
+size_t exact_read_threads(struct exact *exact, struct exact_thread **threads)
+{
+	VEC(struct exact_thread) list = { 0 };
+
+	pthread_mutex_lock(&exact->lock);
+	if (!exact->done) {
+		exact->wants_reading = true;
+		sem_post(&exact->wake);
+		pthread_mutex_unlock(&exact->lock);
+		await_reply(exact);
+		pthread_mutex_lock(&exact->lock);
+	}
+	VEC_EACH(thread, &exact->results.ended)
+		VEC_PUSH(&list, *thread);
+	EACH_TASK(task, exact) {
+		struct exact_counts counts = { (uint64_t)task->reading.instructions,
+					       (uint64_t)task->reading.branches };
+
+		if (task->wants_space)
+			memcpy(VEC_PUSH(&list,
+					(struct exact_thread){ task->pid, task->tid, "", counts })
+				       ->comm,
+			       task->comm, sizeof(task->comm));
+	}
+	pthread_mutex_unlock(&exact->lock);
+	*threads = list.items;
+	return list.count;
+}
+
+struct exact_counts exact_read(struct exact *exact)
+{
+	AUTO_FREE struct exact_thread *threads;
+	struct exact_counts sum = { 0 };
+
+	for (size_t i = exact_read_threads(exact, &threads); i--;) {
+		sum.instructions += threads[i].counts.instructions;
+		sum.branches += threads[i].counts.branches;
+	}
+	return sum;
+}
+
+size_t exact_regions(struct exact *exact, const struct exact_region **regions)
+{
+	*regions = exact->results.regions.items;
+	return exact->results.regions.count;
+}
+
+size_t exact_mix(struct exact *exact, const struct exact_total **totals)
+{
+	*totals = exact->results.mix_rows.items;
+	return exact->results.mix_rows.count;
+}
+
+const char *exact_variation(struct exact *exact)
+{
+	size_t tasks = exact->results.ended.count;
+
+	if (!exact->options.reproducible)
+		return NULL;
+	snprintf(
+		exact->variation, sizeof(exact->variation),
+		"%s%s%sinput, the environment's contents, the installed libraries, clocks, process "
+		"ids, signals, /dev/urandom and the number of CPUs",
+		tasks > 1 ? "the scheduling of its threads and processes, " : "",
+		machine_has_model_features() ? "" : "this CPU's lack of x86-64-v3 features, ",
+		exact->stack_is_unfixed ? "the stack's position (its limit is too low to move it), "
+					: "");
+	return exact->variation;
+}

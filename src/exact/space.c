@@ -1,0 +1,366 @@
+#include "exact/space.h"
+
+#include "exact/guard.h"
+#include "exact/machine.h"
+#include "exact/task.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#define GIB (1ull << 30)
+#define USUAL_CODE_SIZE (128u << 20)
+#define LARGEST_CODE_SIZE (1u << 29)
+#define AREAS_REACH (256 * GIB) /* the addresses kept for threads' areas */
+#define FIRST_AREAS 2
+
+/* Under the lowest address that linkers use, and so clear of every heap. */
+#define TABLES_ADDRESS 0x40000
+#define SPARE_TABLES_ADDRESS 0x7fc00000
+/* Position-independent executables are loaded from here up, and the heap grows away from it. */
+#define PIE_RANGE ((struct range){ 0x555555554000, 0x570000000000 })
+
+bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+	return pread(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size)
+{
+	return pwrite(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+void space_read_string(const struct space *space, uint64_t address, char *text, size_t size)
+{
+	ssize_t length = pread(space->memory, text, size - 1, (off_t)address);
+
+	text[MAX(length, 0)] = '\0';
+}
+
+static struct range window_range(const struct window *window)
+{
+	return (struct range){ window->address, window->address + window->size };
+}
+
+bool space_owns(const struct space *space, struct range range)
+{
+	return ranges_meet(range, window_range(&space->code)) ||
+	       ranges_meet(range, window_range(&space->tables)) ||
+	       ranges_meet(range, window_range(&space->areas));
+}
+
+static size_t code_size(void)
+{
+	const char *setting = getenv("TALLY_CACHE_KB");
+	uint64_t size = setting ? strtoull(setting, NULL, 10) * 1024 : 0;
+
+	size = size ? MIN(MAX(size, translator_least_size()), LARGEST_CODE_SIZE) : USUAL_CODE_SIZE;
+	return ALIGN_UP(size, CODE_PAGE_SIZE);
+}
+
+static uint64_t find_syscall(const struct space *space, struct range range)
+{
+	uint8_t bytes[CODE_PAGE_SIZE];
+
+	for (uint64_t page = range.start; page < range.end; page += sizeof(bytes)) {
+		const uint8_t *found = space_read(space, page, bytes, sizeof(bytes))
+					       ? machine_find_syscall(bytes, sizeof(bytes))
+					       : NULL;
+		if (found)
+			return page + (uint64_t)(found - bytes);
+	}
+	return 0;
+}
+
+/* Puts the cache within reach of the executable's data, which saves rewriting its operands. */
+static void survey(struct space *space)
+{
+	uint64_t lowest_pie = 0;
+	struct vma vma;
+
+	space->tables.address = TABLES_ADDRESS;
+	while (maps_next(&space->code_map.maps, &vma)) {
+		if (ranges_meet(vma.range, window_range(&space->tables)))
+			space->tables.address = SPARE_TABLES_ADDRESS;
+		if (!lowest_pie && ranges_meet(vma.range, PIE_RANGE))
+			lowest_pie = vma.range.start;
+		if (!strcmp(vma.path, "[vdso]"))
+			space->syscall_pc = find_syscall(space, vma.range);
+	}
+	space->code.address = (lowest_pie ? lowest_pie : PIE_RANGE.start) - GIB;
+	space->areas.address = space->code.address - AREAS_REACH;
+}
+
+static int64_t call(struct task *task, struct space *space, long number, const uint64_t *arguments)
+{
+	return machine_call(task, space->syscall_pc, number, arguments);
+}
+
+/* Gives 0 or -errno. Children get a cache of their own, so they must not inherit this one. */
+static int64_t map_window(struct task *task, struct space *space, struct window *window, int prot,
+			  const int fds[2], uint64_t offset)
+{
+	void *local =
+		mmap(NULL, window->size, PROT_READ | PROT_WRITE, MAP_SHARED, fds[0], (off_t)offset);
+
+	if (local == MAP_FAILED)
+		return -errno;
+	int64_t address =
+		call(task, space, SYS_mmap,
+		     (uint64_t[]){ window->address, window->size, (uint64_t)prot,
+				   MAP_SHARED | MAP_FIXED_NOREPLACE, (uint64_t)fds[1], offset });
+	if (address < 0) {
+		munmap(local, window->size);
+		return address;
+	}
+	window->local = local;
+	window->address = (uint64_t)address;
+	return call(task, space, SYS_madvise,
+		    (uint64_t[6]){ window->address, window->size, MADV_DONTFORK });
+}
+
+static int64_t map_windows(struct task *task, struct space *space, int remote_fd)
+{
+	uint64_t areas_offset = TABLES_SIZE + space->code.size;
+	struct rlimit file_size;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", task->tid, remote_fd);
+	AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
+	const int fds[2] = { fd, remote_fd };
+	getrlimit(RLIMIT_FSIZE, &file_size);
+	space->file_size = MIN(areas_offset + AREAS_REACH, file_size.rlim_cur);
+	if (space->file_size < areas_offset + space->areas.size)
+		return -EFBIG;
+	/* Sealed, because the supervisor would die of SIGBUS if the file shrank. */
+	if (fd < 0 || ftruncate(fd, (off_t)space->file_size) ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))
+		return -errno;
+	int64_t error = map_window(task, space, &space->tables, PROT_READ | PROT_WRITE, fds, 0);
+	if (!error)
+		error = map_window(task, space, &space->code, PROT_READ | PROT_EXEC, fds,
+				   TABLES_SIZE);
+	return error ? error
+		     : map_window(task, space, &space->areas, PROT_READ | PROT_WRITE, fds,
+				  areas_offset);
+}
+
+/* The process makes the file itself, so this works whatever its user and namespaces are. */
+static int64_t share_memory(struct task *task, struct space *space)
+{
+	uint64_t empty_name = ALIGN_DOWN(space->syscall_pc, CODE_PAGE_SIZE);
+	char byte;
+
+	while (space_read(space, empty_name, &byte, 1) && byte)
+		empty_name++;
+	int64_t fd = call(task, space, SYS_memfd_create,
+			  (uint64_t[6]){ empty_name, MFD_CLOEXEC | MFD_ALLOW_SEALING });
+	if (fd < 0)
+		return fd;
+	int64_t error = map_windows(task, space, (int)fd);
+	call(task, space, SYS_close, (uint64_t[6]){ (uint64_t)fd });
+	return error;
+}
+
+static void unmap_windows(struct task *task, struct space *space)
+{
+	const struct window *windows[] = { &space->tables, &space->code, &space->areas };
+
+	for (size_t i = 0; i < ARRAY_SIZE(windows); i++)
+		if (windows[i]->local)
+			call(task, space, SYS_munmap,
+			     (uint64_t[6]){ windows[i]->address, windows[i]->size });
+}
+
+static struct space *space_open(struct task *task)
+{
+	static const size_t counter_bytes[] = {
+		[COUNT_TOTALS] = 8 * TOTAL_COUNTERS,
+		[COUNT_BLOCKS] = 8 * BLOCK_COUNTERS,
+		[COUNT_TRACE] = TRACE_SIZE,
+	};
+	struct space *space = NEW(struct space);
+	char path[32];
+
+	space->exact = task->exact;
+	space->pid = task->pid;
+	space->area_size = SLOT_COUNTERS + counter_bytes[task->exact->counting];
+	space->tables.size = TABLES_SIZE;
+	space->code.size = code_size();
+	space->areas.size = FIRST_AREAS * space->area_size;
+	snprintf(path, sizeof(path), "/proc/%d/mem", task->tid);
+	space->memory = open(path, O_RDWR | O_CLOEXEC);
+	if (space->memory < 0 || !code_map_open(&space->code_map, task->tid)) {
+		task_refuse_with(task, "its memory cannot be opened", errno);
+		space_destroy(space);
+		return NULL;
+	}
+	survey(space);
+	return space;
+}
+
+static void start_translator(struct space *space)
+{
+	const struct exact *exact = space->exact;
+
+	space->translator = translator_create(&(struct translator_config){
+		.code = space->code,
+		.tables = space->tables,
+		.source = &space->code_map.source,
+		.counting = exact->counting,
+		.count_not_taken = exact->options.mix,
+		.stop_at_cpu_queries = exact->options.reproducible,
+	});
+	machine_install_filter(space);
+}
+
+bool space_create(struct task *task)
+{
+	struct space *space = space_open(task);
+
+	if (!space)
+		return false;
+	int64_t error = space->syscall_pc ? share_memory(task, space) : -ENOSYS;
+	if (!error) {
+		start_translator(space);
+		error = server_start(space) ? 0 : -EAGAIN;
+	}
+	if (error) {
+		task_refuse_with(task,
+				 space->syscall_pc ? "the code cache cannot be mapped in it"
+						   : "it has no vDSO",
+				 (int)-error);
+		unmap_windows(task, space);
+		space_destroy(space);
+		return false;
+	}
+	VEC_PUSH(&space->exact->spaces, space);
+	return space_add(space, task);
+}
+
+static bool grow_areas(struct space *space, struct task *task)
+{
+	struct window *areas = &space->areas;
+	int64_t result = -EFBIG;
+
+	if (TABLES_SIZE + space->code.size + 2 * areas->size <= space->file_size)
+		result = call(task, space, SYS_mremap,
+			      (uint64_t[6]){ areas->address, areas->size, 2 * areas->size });
+	if (result < 0) {
+		task_refuse_with(task, "there is no room for another thread's counters",
+				 (int)-result);
+		return false;
+	}
+	areas->local = mremap(areas->local, areas->size, 2 * areas->size, MREMAP_MAYMOVE);
+	if (areas->local == MAP_FAILED)
+		out_of_memory();
+	areas->size *= 2;
+	return true;
+}
+
+bool space_add(struct space *space, struct task *task)
+{
+	size_t area = 0;
+
+	while (area < space->tasks.count && space->tasks.items[area])
+		area++;
+	if ((area + 1) * space->area_size > space->areas.size && !grow_areas(space, task))
+		return false;
+	if (area == space->tasks.count)
+		VEC_PUSH(&space->tasks, NULL);
+	space->tasks.items[area] = task;
+	space->task_count++;
+	task->space = space;
+	task->area = (uint32_t)area;
+	*slot32(task, SLOT_INDEX) = task->area;
+	*slot64(task, SLOT_SELF) = area_address(task);
+	*slot64(task, SLOT_TABLES) = space->tables.address;
+	*slot64(task, SLOT_TRACE_LEFT) = TRACE_SIZE;
+	return true;
+}
+
+void space_release(struct space *space, struct task *unmapper)
+{
+	struct exact *exact = space->exact;
+
+	if (space->task_count || space->expected)
+		return;
+	if (unmapper)
+		unmap_windows(unmapper, space);
+	server_stop(space);
+	for (size_t i = exact->spaces.count; i--;)
+		if (exact->spaces.items[i] == space)
+			exact->spaces.items[i] = exact->spaces.items[--exact->spaces.count];
+	VEC_PUSH(&exact->dead_spaces, space);
+}
+
+void space_remove(struct task *task, bool unmap)
+{
+	struct space *space = task->space;
+
+	account_harvest(task);
+	if (space->task_count > 1)
+		madvise(slot64(task, 0), space->area_size, MADV_REMOVE);
+	space->tasks.items[task->area] = NULL;
+	space->task_count--;
+	task->space = NULL;
+	task->translated = false;
+	space_release(space, unmap ? task : NULL);
+}
+
+void space_destroy(struct space *space)
+{
+	const struct window *windows[] = { &space->tables, &space->code, &space->areas };
+
+	translator_destroy(space->translator);
+	for (size_t i = 0; i < ARRAY_SIZE(windows); i++)
+		if (windows[i]->local)
+			munmap(windows[i]->local, windows[i]->size);
+	code_map_close(&space->code_map);
+	close_guard(&space->memory);
+	VEC_FREE(&space->tasks);
+	free(space);
+}
+
+static bool may_be_in_cache(const struct task *task)
+{
+	return task->translated && !task->in_vfork &&
+	       !__atomic_load_n(slot32(task, SLOT_PARKED), __ATOMIC_SEQ_CST);
+}
+
+void space_pause(struct space *space)
+{
+	AUTO(vec_guard) VEC(struct task *) running = { 0 };
+
+	__atomic_store_n(header32(space, HEADER_CLOSED), 1, __ATOMIC_SEQ_CST);
+	EACH_TASK_IN(task, space) {
+		if (!may_be_in_cache(task))
+			continue;
+		VEC_PUSH(&running, task);
+		if (!task->stopped)
+			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+	}
+	VEC_EACH(task, &running)
+		if (task_await_stop(*task))
+			machine_leave(*task);
+}
+
+void space_resume(struct space *space)
+{
+	__atomic_store_n(header32(space, HEADER_CLOSED), 0, __ATOMIC_SEQ_CST);
+}
+
+void space_harvest(struct space *space)
+{
+	EACH_TASK_IN(task, space)
+		account_harvest(task);
+}
+
+void space_flush(struct space *space)
+{
+	space_harvest(space);
+	translator_reset(space->translator);
+}

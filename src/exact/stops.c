@@ -1,0 +1,252 @@
+/*
+ * What the tracer does at each ptrace stop.
+ *
+ * A signal is passed on with the program's own registers, so that the kernel builds the frame that
+ * it would have built natively. The task is stopped again before the handler's first instruction,
+ * and sent to its translation.
+ */
+#include "exact/guard.h"
+#include "exact/machine.h"
+#include "exact/space.h"
+#include "exact/task.h"
+#include "target/target.h"
+
+#include <inttypes.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+static bool is_fault(const siginfo_t *info)
+{
+	int signal = info->si_signo;
+
+	return info->si_code > 0 && (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL ||
+				     signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS);
+}
+
+/* A fault that an interrupt overtook may be the engine's, or hold an address in the cache. */
+static bool has_fault_pending(const struct task *task)
+{
+	struct __ptrace_peeksiginfo_args query = { .nr = 8 };
+	siginfo_t pending[8];
+	long count = ptrace(PTRACE_PEEKSIGINFO, task->tid, &query, pending);
+
+	while (count-- > 0)
+		if (is_fault(&pending[count]))
+			return true;
+	return false;
+}
+
+static void release(struct task *task)
+{
+	if (task->released_last) {
+		task->held = true;
+	} else if (task->space && has_fault_pending(task)) {
+		machine_go_native(task);
+		task_resume(task, PTRACE_CONT, 0);
+	} else {
+		task_release(task);
+	}
+}
+
+static void go_on(struct task *task)
+{
+	if (task->exact->releasing) {
+		release(task);
+	} else if (task->disturbed) {
+		task->disturbed = false;
+		machine_go_native(task);
+		task_bounce(task, 0);
+	} else {
+		machine_enter(task);
+		task_resume(task, PTRACE_CONT, 0);
+	}
+}
+
+/* Gets the program's registers, and finishes the delivery of a signal. */
+static bool take_registers(struct task *task)
+{
+	struct user_regs_struct before = task->registers;
+
+	if (!machine_leave(task)) {
+		task_resume(task, PTRACE_CONT, 0);
+		return false;
+	}
+	if (task->delivering)
+		machine_after_signal(task, &before);
+	task->delivering = false;
+	return true;
+}
+
+static void on_trap(struct task *task, bool job_control)
+{
+	bool releasing = task->exact->releasing;
+
+	task->stepping = false;
+	if (!task->wants_space && !releasing) {
+		task_resume(task, job_control ? PTRACE_LISTEN : PTRACE_CONT, 0);
+		return;
+	}
+	if (!take_registers(task))
+		return;
+	if (job_control && !releasing) {
+		machine_go_native(task);
+		task_resume(task, PTRACE_LISTEN, 0);
+		return;
+	}
+	if (!releasing && !task->space && !task_settle_in(task) && !task->exact->releasing)
+		return; /* it has been killed */
+	if (task->exact->releasing || errand_run(task))
+		go_on(task);
+}
+
+static void refuse_instruction(struct task *task)
+{
+	const struct translation *obstacle = &task->obstacle;
+	char bytes[3 * sizeof(obstacle->bytes) + 1] = "";
+
+	for (size_t i = 0; i < obstacle->byte_count; i++)
+		sprintf(bytes + 3 * i, " %02x", obstacle->bytes[i]);
+	engine_refuse(task->exact, "%s (%d): the instruction at 0x%" PRIx64 " %s%s", task->comm,
+		      task->pid, obstacle->pc,
+		      obstacle->verdict == VERDICT_NOT_CODE	 ? "cannot be read"
+		      : obstacle->verdict == VERDICT_UNDECODABLE ? "cannot be decoded:"
+								 : "cannot be translated:",
+		      bytes);
+}
+
+/* Whether the engine caused the signal, so that the program must not get it. */
+static bool absorb(struct task *task, const siginfo_t *info)
+{
+	if (!is_fault(info) || !task->space)
+		return false;
+	if (info->si_signo == SIGTRAP && task->stepping) {
+		refuse_instruction(task);
+		return true;
+	}
+	if (info->si_signo == SIGTRAP && info->si_code == TRAP_TRACE) {
+		task_refuse_with(task, "it single-steps itself with the trap flag", 0);
+		return true;
+	}
+	if (info->si_signo != SIGSEGV || info->si_code != SEGV_ACCERR || task->stepping ||
+	    !guard_explains_fault(task, (uintptr_t)info->si_addr))
+		return false;
+	machine_undo_forced_fault(task);
+	return true;
+}
+
+static void on_signal(struct task *task, int signal)
+{
+	siginfo_t info = { 0 };
+
+	if (!task->wants_space && !task->exact->releasing) {
+		task_resume(task, PTRACE_CONT, signal);
+		return;
+	}
+	if (!take_registers(task))
+		return;
+	ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info);
+	bool absorbed = absorb(task, &info);
+	task->stepping = false;
+	if (absorbed) {
+		go_on(task);
+		return;
+	}
+	if (is_fault(&info) && task->space &&
+	    (uintptr_t)info.si_addr - task->space->code.address < task->space->code.size &&
+	    signal != SIGSEGV && signal != SIGBUS) {
+		info.si_addr = (void *)machine_pc(task);
+		ptrace(PTRACE_SETSIGINFO, task->tid, 0, &info);
+	}
+	task->delivering = true;
+	machine_go_native(task);
+	task_bounce(task, signal);
+}
+
+/* These stops come in the middle of a system call, and use up a pending interrupt. */
+static void finish_syscall(struct task *task)
+{
+	if (task->exact->releasing || !task->translated)
+		task_bounce(task, 0);
+	else
+		task_resume(task, PTRACE_CONT, 0);
+}
+
+static pid_t event_tid(const struct task *task)
+{
+	unsigned long tid = 0;
+
+	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &tid);
+	return (pid_t)tid;
+}
+
+static void on_clone(struct task *task, bool vfork)
+{
+	pid_t child = event_tid(task), unused;
+	uint64_t flags;
+
+	if (child && machine_clone_call(task, &flags, &unused))
+		task_adopt(task, child, flags);
+	task->in_vfork = vfork;
+	finish_syscall(task);
+}
+
+static void on_death(struct exact *exact, const struct trace_event *event)
+{
+	struct task *task = map_get_pointer(&exact->tasks, (uint64_t)event->tid);
+
+	if (task && task->translated && !*slot32(task, SLOT_PARKED))
+		engine_refuse(exact, "%s (%d) was killed before its last instructions were counted",
+			      task->comm, task->pid);
+	if (event->tid == exact->command)
+		target_report_exit(exact->target, event->status, &event->usage);
+	if (task)
+		task_end(task);
+}
+
+static void on_event(struct task *task, int status)
+{
+	switch (status >> 16) {
+	case 0:
+		on_signal(task, WSTOPSIG(status));
+		break;
+	case PTRACE_EVENT_STOP:
+		on_trap(task, WSTOPSIG(status) != SIGTRAP);
+		break;
+	case PTRACE_EVENT_EXEC:
+		finish_syscall(task_exec(task, event_tid(task) ? event_tid(task) : task->tid));
+		break;
+	case PTRACE_EVENT_EXIT:
+		if (!task->detached)
+			task_take_last_stop(task);
+		if (task->translated)
+			break; /* it was killed in this stop: on_death() judges what is lost */
+		task_end(task);
+		break;
+	case PTRACE_EVENT_VFORK_DONE:
+		task->in_vfork = false;
+		finish_syscall(task);
+		break;
+	default:
+		on_clone(task, status >> 16 == PTRACE_EVENT_VFORK);
+	}
+}
+
+void stop_handle(struct exact *exact, const struct trace_event *event)
+{
+	if (!WIFSTOPPED(event->status)) {
+		on_death(exact, event);
+		return;
+	}
+	struct task *task = task_get(exact, event->tid);
+	int kind = event->status >> 16;
+	/* A stop can be overtaken by the task's being killed, whose event is further on. */
+	if (task->adopted && task->last_stop != event->status && kind != PTRACE_EVENT_EXEC &&
+	    kind != PTRACE_EVENT_EXIT)
+		return;
+	task->stopped = true;
+	task->last_stop = event->status;
+	if (task->adopted || kind == PTRACE_EVENT_EXEC || kind == PTRACE_EVENT_EXIT)
+		on_event(task, event->status);
+	else
+		task->first_stop = event->status;
+}

@@ -1,0 +1,252 @@
+#include "exact/task.h"
+
+#include "exact/guard.h"
+#include "exact/machine.h"
+#include "exact/records.h"
+#include "exact/space.h"
+#include "host/files.h"
+#include "target/target.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+struct task *task_get(struct exact *exact, pid_t tid)
+{
+	uint64_t *slot = map_slot(&exact->tasks, (uint64_t)tid);
+
+	if (!*slot) {
+		struct task *task = NEW(struct task);
+
+		task->exact = exact;
+		task->pid = task->tid = tid;
+		*slot = (uintptr_t)task;
+	}
+	return (struct task *)*slot;
+}
+
+static void read_comm(struct task *task)
+{
+	char comm[sizeof(task->comm) + 1];
+
+	if (!host_read(comm, sizeof(comm), "/proc/%d/task/%d/comm", task->pid, task->tid))
+		memcpy(task->comm, comm, sizeof(task->comm) - 1);
+}
+
+static void inherit_memory(struct task *child, struct task *parent, uint64_t flags)
+{
+	struct space *space = parent->space;
+
+	child->birth_pc = machine_pc_after_syscall(parent);
+	if (flags & CLONE_VM) {
+		child->expected_in = space;
+		space->expected++;
+		return;
+	}
+	guards_bequeath(space, child);
+	child->inherited_syscall_pc = space->syscall_pc;
+	child->inherited_distrust = space->code_map.distrusted;
+}
+
+void task_adopt(struct task *parent, pid_t tid, uint64_t flags)
+{
+	struct task *child = task_get(parent->exact, tid);
+
+	parent->last_child = tid;
+	child->pid = flags & CLONE_THREAD ? parent->pid : tid;
+	memcpy(child->comm, parent->comm, sizeof(child->comm));
+	child->adopted = child->wants_space = true;
+	child->random_state = ++parent->random_state * 0x2545f4914f6cdd1d;
+	if (parent->space)
+		inherit_memory(child, parent, flags);
+	if (!(flags & CLONE_THREAD))
+		account_fork(child, parent);
+	records_fork(child, parent);
+	if (child->first_stop)
+		task_queue(child->exact,
+			   &(struct trace_event){ .tid = tid, .status = child->first_stop });
+}
+
+struct task *task_exec(struct task *task, pid_t former)
+{
+	struct exact *exact = task->exact;
+	pid_t pid = task->tid;
+
+	/* Another thread made the call, and has taken the leader's id. */
+	if (former != pid) {
+		task_end(task);
+		task = task_get(exact, former);
+		map_remove(&exact->tasks, (uint64_t)former);
+		map_set_pointer(&exact->tasks, (uint64_t)pid, task);
+	}
+	if (task->space)
+		space_remove(task, false);
+	regions_abandon(task);
+	replay_exec(task);
+	task->pid = task->tid = pid;
+	task->adopted = task->wants_space = task->fresh_image = task->stopped = true;
+	task->has_registers = false;
+	read_comm(task);
+	records_comm(task, true);
+	return task;
+}
+
+/* The threads of an attached process come one by one. */
+static struct space *space_of_process(const struct task *task)
+{
+	VEC_EACH(space, &task->exact->spaces)
+		if ((*space)->pid == task->pid && !task->fresh_image && !task->inherited_syscall_pc)
+			return *space;
+	return NULL;
+}
+
+bool task_settle_in(struct task *task)
+{
+	struct space *shared = task->expected_in ? task->expected_in : space_of_process(task);
+	const char *objection = machine_objection(task);
+
+	if (objection) {
+		task_refuse_with(task, objection, 0);
+		return false;
+	}
+	guards_disown(task, task->inherited_syscall_pc);
+	if (shared ? !space_add(shared, task) : !space_create(task))
+		return false;
+	task->space->expected -= !!TAKE(task->expected_in);
+	task->space->code_map.distrusted |= task->inherited_distrust;
+	if (task->fresh_image)
+		image_prepare(task);
+	task->fresh_image = task->inherited_distrust = false;
+	return true;
+}
+
+static void hand_command_back(struct exact *exact)
+{
+	EACH_TASK(task, exact)
+		if (task->pid == exact->command)
+			return;
+	target_set_traced(exact->target, false);
+}
+
+void task_end(struct task *task)
+{
+	struct exact *exact = task->exact;
+
+	if (task->space)
+		space_remove(task, false);
+	if (task->expected_in) {
+		task->expected_in->expected--;
+		space_release(task->expected_in, NULL);
+	}
+	if (task->wants_space) {
+		account_close(task);
+		records_exit(task);
+	}
+	map_remove(&exact->tasks, (uint64_t)task->tid);
+	if (task->pid == exact->command && task->adopted)
+		hand_command_back(exact);
+	VEC_FREE(&task->inherited_guards);
+	free(task);
+}
+
+void task_release(struct task *task)
+{
+	if (task->expected_in && space_add(task->expected_in, task))
+		TAKE(task->expected_in)->expected--;
+	guards_disown(task, task->inherited_syscall_pc);
+	if (task->space) {
+		guards_remove(task, (struct range){ 0, UINT64_MAX });
+		space_remove(task, true);
+	}
+	read_comm(task);
+	machine_go_native(task);
+	/* If that fails the task has been killed, and will report it. */
+	if (!ptrace(PTRACE_DETACH, task->tid, 0, 0))
+		task_end(task);
+}
+
+void task_queue(struct exact *exact, const struct trace_event *event)
+{
+	struct task *task = map_get_pointer(&exact->tasks, (uint64_t)event->tid);
+
+	VEC_PUSH(&exact->events, *event);
+	if (!task)
+		return;
+	task->stopped = true;
+	task->listening = false;
+	task->last_stop = event->status;
+}
+
+void task_take_last_stop(struct task *task)
+{
+	uint64_t flags;
+	pid_t child;
+
+	/* A task that is killed as it makes another does not report it. */
+	if (task->translated && machine_clone_call(task, &flags, &child) && child > 0 &&
+	    child != task->last_child && !ptrace(PTRACE_INTERRUPT, child, 0, 0))
+		task_adopt(task, child, flags);
+	task->has_registers = false;
+	if (task->translated)
+		machine_leave(task);
+	read_comm(task);
+	ptrace(PTRACE_DETACH, task->tid, 0, 0);
+	task->detached = true;
+}
+
+static bool has_exec_queued(const struct task *task)
+{
+	VEC_EACH(event, &task->exact->events) {
+		unsigned long former;
+
+		if (event->status >> 16 == PTRACE_EVENT_EXEC &&
+		    !ptrace(PTRACE_GETEVENTMSG, event->tid, 0, &former) &&
+		    (pid_t)former == task->tid)
+			return true;
+	}
+	return false;
+}
+
+/* Any tracee is waited for, because this one may be in an execve that waits for the others. */
+bool task_await_stop(struct task *task)
+{
+	struct trace_event event;
+
+	while (!task->stopped && !has_exec_queued(task)) {
+		if (!trace_wait(-1, &event))
+			return false;
+		task_queue(task->exact, &event);
+		/* Threads have to be let go from their last stop for an execve to finish. */
+		if (event.status >> 16 == PTRACE_EVENT_EXIT && event.tid != task->tid)
+			task_take_last_stop(task_get(task->exact, event.tid));
+	}
+	int kind = task->last_stop >> 16;
+	return task->stopped && !task->detached && WIFSTOPPED(task->last_stop) &&
+	       (kind == 0 || kind == PTRACE_EVENT_STOP || kind == PTRACE_EVENT_EXIT);
+}
+
+void task_resume(struct task *task, int request, int signal)
+{
+	task->stopped = task->has_registers = task->interrupted = false;
+	task->errand = ERRAND_NONE;
+	task->listening = request == PTRACE_LISTEN;
+	ptrace(request, task->tid, 0, signal);
+}
+
+void task_bounce(struct task *task, int signal)
+{
+	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+	task_resume(task, PTRACE_CONT, signal);
+}
+
+void task_refuse_with(struct task *task, const char *what, int number)
+{
+	if (number && ptrace(PTRACE_PEEKUSER, task->tid, 0, 0) == -1 && errno == ESRCH)
+		return;
+	if (task->last_stop >> 16 == PTRACE_EVENT_EXIT)
+		return;
+	engine_refuse(task->exact, "%s (%d): %s%s%s", task->comm, task->pid, what,
+		      number ? ": " : "", number ? strerror(number) : "");
+}

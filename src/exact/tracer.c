@@ -1,0 +1,276 @@
+/* The tracer thread: seizes the target, and handles stops until no task is left. */
+#include "diagnose/limits.h"
+#include "exact/guard.h"
+#include "exact/records.h"
+#include "exact/space.h"
+#include "exact/task.h"
+#include "target/task.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/ptrace.h>
+
+/* With EXITKILL, no task is left waiting for a supervisor that was killed. */
+#define TRACE_OPTIONS                                                                              \
+	(PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |    \
+	 PTRACE_O_TRACEVFORK | PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
+#define COOLING_NS 4000000
+
+/* Signals are the process's, so only one engine runs at a time. */
+static sem_t *wake;
+static volatile sig_atomic_t suspension_wanted;
+
+void engine_refuse(struct exact *exact, const char *detail, ...)
+{
+	char text[sizeof(exact->cause.detail)];
+	va_list arguments;
+
+	va_start(arguments, detail);
+	vsnprintf(text, sizeof(text), detail, arguments);
+	va_end(arguments);
+	if (!exact->cause.id)
+		cause_set(&exact->cause, CAUSE_EXACT_UNSUPPORTED, "%s", text);
+	exact->releasing = true;
+	sem_post(&exact->wake);
+}
+
+static void on_signal(int signal)
+{
+	int saved = errno;
+
+	suspension_wanted |= signal == SIGTSTP;
+	sem_post(wake);
+	errno = saved;
+}
+
+static void catch_signal(int signal, struct sigaction *old)
+{
+	sigset_t set;
+
+	sigaction(signal, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_RESTART },
+		  old);
+	sigemptyset(&set);
+	sigaddset(&set, signal);
+	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+/* Ctrl-Z reaches the command only through the tracer, so tally stops once the command has. */
+static void follow_suspension(struct exact *exact, const struct sigaction *usual)
+{
+	if (!suspension_wanted)
+		return;
+	EACH_TASK(task, exact)
+		if (task->pid == exact->command && !task->listening)
+			return;
+	suspension_wanted = false;
+	sigaction(SIGTSTP, usual, NULL);
+	raise(SIGTSTP);
+	catch_signal(SIGTSTP, NULL);
+}
+
+static struct task *seize(struct exact *exact, pid_t pid, pid_t tid)
+{
+	if (ptrace(PTRACE_SEIZE, tid, 0, TRACE_OPTIONS))
+		return NULL;
+	struct task *task = task_get(exact, tid);
+	task->pid = pid;
+	task->adopted = true;
+	return task;
+}
+
+static void seize_command(struct exact *exact)
+{
+	pid_t pid = target_pid(exact->target);
+	const char *objection = image_objection(target_path(exact->target));
+
+	if (objection) {
+		engine_refuse(exact, "%s %s", target_path(exact->target), objection);
+	} else if (seize(exact, pid, pid)) {
+		exact->command = pid;
+		target_set_traced(exact->target, true);
+	} else {
+		diagnose_ptrace(pid, errno, &exact->cause);
+	}
+}
+
+/* A thread that a seized one has made is traced already, and reports in its own time. */
+static bool is_own_tracee(pid_t tid)
+{
+	return !ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+}
+
+/* Gives the number of threads that were new. */
+static size_t seize_threads(struct exact *exact)
+{
+	AUTO(vec_guard) thread_list threads = { 0 };
+	size_t count = 0;
+
+	target_threads(exact->target, &threads);
+	VEC_EACH(thread, &threads) {
+		if (map_find(&exact->tasks, (uint64_t)thread->tid) || exact->releasing)
+			continue;
+		struct task *task = seize(exact, thread->pid, thread->tid);
+		int number = errno;
+		struct task_status status;
+
+		if (task) {
+			memcpy(task->comm, thread->comm, sizeof(task->comm));
+			task->wants_space = true;
+			records_comm(task, false);
+			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+			count++;
+		} else if (!is_own_tracee(thread->tid) && task_read_status(thread->tid, &status) &&
+			   status.alive) {
+			diagnose_ptrace(thread->tid, number, &exact->cause);
+			exact->releasing = true;
+		}
+	}
+	return count;
+}
+
+static void seize_target(struct exact *exact)
+{
+	if (target_is_command(exact->target))
+		seize_command(exact);
+	else if (target_single_threads(exact->target)->count)
+		engine_refuse(exact, "a thread cannot be translated apart from its process");
+	else
+		while (seize_threads(exact))
+			;
+}
+
+/* A task that is about to trace the others goes last. */
+static void release_held(struct exact *exact)
+{
+	struct task *held = NULL;
+
+	EACH_TASK(task, exact) {
+		if (task->held)
+			held = task;
+		else if (!task->in_vfork)
+			return;
+	}
+	if (held) {
+		held->held = held->released_last = false;
+		task_release(held);
+		sem_post(&exact->wake);
+	}
+}
+
+static void interrupt_wanted_tasks(struct exact *exact)
+{
+	EACH_TASK(task, exact) {
+		if (task->stopped || task->interrupted || !(exact->releasing || task->errand))
+			continue;
+		task->interrupted = true;
+		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+	}
+}
+
+static void handle_events(struct exact *exact)
+{
+	struct trace_event event;
+
+	while (trace_poll(-1, &event))
+		task_queue(exact, &event);
+	/* Handling one can queue more. */
+	for (size_t i = 0; i < exact->events.count; i++) {
+		event = exact->events.items[i];
+		stop_handle(exact, &event);
+	}
+	exact->events.count = 0;
+}
+
+static void take_reading(struct exact *exact)
+{
+	VEC_EACH(space, &exact->spaces) {
+		space_pause(*space);
+		EACH_TASK_IN(task, *space)
+			task->reading = account_counted(task);
+		space_resume(*space);
+	}
+	exact->wants_reading = false;
+	sem_post(&exact->reply);
+}
+
+/* Gives whether there are hot pages, which have to be looked at again soon. */
+static bool work(struct exact *exact)
+{
+	bool hot = false;
+
+	if (exact->wants_reading)
+		take_reading(exact);
+	VEC_EACH(space, &exact->spaces)
+		if ((*space)->code_map.hot_pages && !exact->releasing)
+			guards_cool(*space);
+	interrupt_wanted_tasks(exact);
+	handle_events(exact);
+	if (exact->releasing) {
+		interrupt_wanted_tasks(exact);
+		release_held(exact);
+	}
+	VEC_EACH(space, &exact->spaces)
+		hot |= (*space)->code_map.hot_pages > 0;
+	return hot;
+}
+
+/* Servers need the lock in order to end. */
+static void bury_spaces(struct exact *exact)
+{
+	while (exact->dead_spaces.count) {
+		struct space *space = VEC_POP(&exact->dead_spaces);
+
+		pthread_mutex_unlock(&exact->lock);
+		pthread_join(space->server, NULL);
+		space_destroy(space);
+		pthread_mutex_lock(&exact->lock);
+	}
+}
+
+static void sleep_until_woken(struct exact *exact, bool briefly)
+{
+	uint64_t deadline = monotonic_ns() + COOLING_NS;
+
+	pthread_mutex_unlock(&exact->lock);
+	if (briefly)
+		sem_clockwait(&exact->wake, CLOCK_MONOTONIC,
+			      &(struct timespec){ (time_t)(deadline / 1000000000),
+						  (long)(deadline % 1000000000) });
+	else
+		sem_wait(&exact->wake);
+	while (!sem_trywait(&exact->wake))
+		;
+	pthread_mutex_lock(&exact->lock);
+}
+
+void *tracer_main(void *engine)
+{
+	struct exact *exact = engine;
+	struct sigaction on_child, on_suspend;
+
+	wake = &exact->wake;
+	catch_signal(SIGCHLD, &on_child);
+	sigaction(SIGTSTP, NULL, &on_suspend);
+	pthread_mutex_lock(&exact->lock);
+	seize_target(exact);
+	if (exact->command && on_suspend.sa_handler == SIG_DFL)
+		catch_signal(SIGTSTP, NULL);
+	sem_post(&exact->reply);
+	while (exact->tasks.count) {
+		bool hot = work(exact);
+
+		bury_spaces(exact);
+		follow_suspension(exact, &on_suspend);
+		if (exact->tasks.count)
+			sleep_until_woken(exact, hot);
+	}
+	sigaction(SIGCHLD, &on_child, NULL);
+	sigaction(SIGTSTP, &on_suspend, NULL);
+	exact->done = true;
+	if (exact->wants_reading)
+		take_reading(exact);
+	pthread_mutex_unlock(&exact->lock);
+	return NULL;
+}

@@ -1,0 +1,72 @@
+/* Instructions, as far as the translator cares. */
+#pragma once
+
+#include "exact/facts.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LONGEST_INSTRUCTION 15
+
+enum reg {
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	R8,
+	R9,
+	R10,
+	R11
+};
+
+enum shape_kind {
+	SHAPE_PLAIN,
+	SHAPE_DEAD_END, /* copied like any other, but what follows is unlikely to be code */
+	/* From here on, an instruction ends its block. */
+	SHAPE_CONDITIONAL,
+	SHAPE_COUNTED_LOOP, /* loop, loope, loopne, jrcxz: these have no long form */
+	SHAPE_CALL,
+	SHAPE_INDIRECT_CALL,
+	SHAPE_JUMP,
+	SHAPE_INDIRECT_JUMP,
+	SHAPE_RETURN,
+	SHAPE_SYSCALL,
+	/* From here on, it is not simply translated. */
+	SHAPE_CPU_QUERY,
+	SHAPE_LONG_NOP, /* of the form that region markers have */
+	SHAPE_UNUSUAL,
+	SHAPE_FORBIDDEN,
+};
+
+/* The byte that holds the fourth bit of a base register's number. */
+enum base_extension {
+	BASE_NO_REX, /* none: `opcode_at` is where a REX prefix would go */
+	BASE_REX,
+	BASE_VEX2,
+	BASE_VEX3, /* XOP and EVEX too */
+};
+
+/* All that does not depend on an instruction's displacement and immediate. */
+struct shape {
+	struct facts facts;
+	uint8_t kind;
+	uint8_t condition;
+	uint8_t modrm_at, immediate_at, immediate_size;
+	uint8_t opcode_at; /* after the legacy prefixes */
+	uint8_t base_extension;
+	bool rip_relative : 1;
+	bool is_lea64 : 1;
+	bool high_byte : 1;   /* uses ah, bh, ch or dh, so it can have no REX prefix */
+	bool kills_flags : 1; /* overwrites, unread, all that inc changes, and cannot fault */
+	bool in_fs : 1;
+	bool address32 : 1;
+	uint16_t registers; /* a bit for each general register that it names or implies */
+};
+
+/* False if the bytes are no instruction, or only the start of one. */
+bool decode(const uint8_t *bytes, size_t size, struct shape *shape);

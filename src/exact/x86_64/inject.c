@@ -1,0 +1,126 @@
+/* System calls that the tracer has a stopped task make. */
+#include "exact/machine.h"
+#include "exact/space.h"
+#include "exact/task.h"
+#include "exact/x86_64/context.h"
+#include "exact/x86_64/emit.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define FLAG_TRAP 0x100
+
+const uint8_t *machine_find_syscall(const uint8_t *bytes, size_t size)
+{
+	return memmem(bytes, size, SYSCALL_BYTES, SYSCALL_SIZE);
+}
+
+/* The kernel would do this on the way out of a stop for a signal, but not of one for a call. */
+static void rewind_interrupted_call(struct user_regs_struct *registers)
+{
+	if (is_interrupted(registers)) {
+		bool resumes = (int64_t)registers->rax == -ERESTART_RESTARTBLOCK;
+
+		registers->rax = resumes ? SYS_restart_syscall : registers->orig_rax;
+		registers->rip -= SYSCALL_SIZE;
+	}
+	registers->orig_rax = (unsigned long long)-1;
+}
+
+/* With signals blocked, only job control, a stale interrupt or death can come between. */
+static bool run_to_syscall_stop(struct task *task)
+{
+	struct trace_event event;
+
+	for (int signal = 0;;) {
+		if (ptrace(PTRACE_SYSCALL, task->tid, 0, signal) || !trace_wait(task->tid, &event))
+			return false;
+		if (!WIFSTOPPED(event.status) || event.status >> 16 == PTRACE_EVENT_EXIT) {
+			task_queue(task->exact, &event);
+			return false;
+		}
+		if (WSTOPSIG(event.status) == SYSCALL_STOP)
+			return true;
+		signal = event.status >> 16 ? 0 : WSTOPSIG(event.status);
+		if (signal && signal != SIGSTOP)
+			return false; /* the call itself has faulted, or a filter has refused it */
+		task->disturbed |= WSTOPSIG(event.status) != SIGTRAP;
+	}
+}
+
+static bool is_dying(const struct task *task)
+{
+	return !WIFSTOPPED(task->last_stop) || task->last_stop >> 16 == PTRACE_EVENT_EXIT;
+}
+
+int64_t machine_call(struct task *task, uint64_t syscall_pc, long number, const uint64_t *arguments)
+{
+	uint64_t mask, all = UINT64_MAX;
+	int64_t result = -ESRCH;
+
+	if (is_dying(task) || ptrace(PTRACE_GETSIGMASK, task->tid, sizeof(mask), &mask))
+		return result;
+	rewind_interrupted_call(&task->registers);
+	struct user_regs_struct registers = task->registers;
+	registers.rip = syscall_pc;
+	registers.eflags &= ~FLAG_TRAP;
+	registers.rax = (uint64_t)number;
+	registers.rdi = arguments[0];
+	registers.rsi = arguments[1];
+	registers.rdx = arguments[2];
+	registers.r10 = arguments[3];
+	registers.r8 = arguments[4];
+	registers.r9 = arguments[5];
+	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(all), &all);
+	if (!ptrace(PTRACE_SETREGS, task->tid, 0, &registers) && run_to_syscall_stop(task) &&
+	    run_to_syscall_stop(task) && !ptrace(PTRACE_GETREGS, task->tid, 0, &registers))
+		result = (int64_t)registers.rax;
+	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(mask), &mask);
+	return result;
+}
+
+void machine_make_own_call(struct task *task)
+{
+	struct user_regs_struct *registers = &task->registers;
+	int64_t result = machine_call(task, task->space->syscall_pc, (long)registers->rax,
+				      (uint64_t[]){ registers->rdi, registers->rsi, registers->rdx,
+						    registers->r10, registers->r8, registers->r9 });
+
+	if (is_dying(task))
+		return;
+	registers->rax = (uint64_t)result;
+	registers->rcx = registers->rip += SYSCALL_SIZE;
+	registers->r11 = registers->eflags;
+	machine_count_syscall(task, registers->rip, 1);
+}
+
+bool machine_grow_stack(struct task *task, uint64_t address)
+{
+	return machine_call(task, task->space->syscall_pc, SYS_getcpu, (uint64_t[6]){ address }) ==
+	       0;
+}
+
+/* To deliver a fault that is blocked or ignored, the kernel unblocks it and resets its action. */
+void machine_undo_forced_fault(struct task *task)
+{
+	struct space *space = task->space;
+	uint64_t *action = slot64(task, SLOT_ARGUMENTS), mask;
+	uint64_t action_address = area_address(task) + SLOT_ARGUMENTS;
+
+	if (!space->fault_handler[0] ||
+	    machine_call(task, space->syscall_pc, SYS_rt_sigaction,
+			 (uint64_t[6]){ SIGSEGV, 0, action_address, sizeof(mask) }) ||
+	    action[0])
+		return;
+	memcpy(action, space->fault_handler, sizeof(space->fault_handler));
+	machine_call(task, space->syscall_pc, SYS_rt_sigaction,
+		     (uint64_t[6]){ SIGSEGV, action_address, 0, sizeof(mask) });
+	if (space->fault_handler[0] != (uintptr_t)SIG_IGN &&
+	    !ptrace(PTRACE_GETSIGMASK, task->tid, sizeof(mask), &mask)) {
+		mask |= 1ull << (SIGSEGV - 1);
+		ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(mask), &mask);
+	}
+}

@@ -1,0 +1,310 @@
+/* The system calls that the supervisor has to hear of. All others run with no word to it. */
+#include "exact/machine.h"
+#include "exact/random.h"
+#include "exact/space.h"
+#include "exact/task.h"
+#include "exact/x86_64/runtime.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+
+#define ARCH_ENABLE_SHADOW_STACK 0x5001
+#define LARGEST_RANDOM_ANSWER 4096
+#define ARGUMENT(index) (SLOT_ARGUMENTS + 8 * (index))
+#define ALWAYS SLOT_SELF, UINT64_MAX
+#define BUFFER_MEETS_GUARDS 0, 0
+
+struct call {
+	struct task *task;
+	uint64_t number, arguments[6];
+};
+
+static bool allow(const struct call *call)
+{
+	const struct space *space = call->task->space;
+
+	machine_resume_at(call->task, space->code.address + runtime_offset(runtime_syscall_allowed),
+			  NULL);
+	return true;
+}
+
+static bool give_result(const struct call *call, int64_t result)
+{
+	uint64_t next = machine_pc_after_syscall(call->task);
+
+	*slot64(call->task, SLOT_RAX) = (uint64_t)result;
+	*slot64(call->task, SLOT_TEMP) = next;
+	machine_resume_program(call->task, next);
+	return true;
+}
+
+static bool refuse(const struct call *call, const char *what)
+{
+	call->task->released_last = true;
+	engine_refuse(call->task->exact, "%s (%d): %s", call->task->comm, call->task->pid, what);
+	return false;
+}
+
+static struct range pages(uint64_t start, uint64_t size)
+{
+	uint64_t end = ALIGN_UP(start + size, CODE_PAGE_SIZE);
+
+	return (struct range){ ALIGN_DOWN(start, CODE_PAGE_SIZE), end < start ? UINT64_MAX : end };
+}
+
+static bool remap(const struct call *call, struct range range, struct range second)
+{
+	struct task *task = call->task;
+	const struct space *space = task->space;
+
+	if (space_owns(space, range) || space_owns(space, second))
+		return refuse(call, "it maps over the engine's memory, or unmaps it");
+	if (code_map_meets(&space->code_map, range) || code_map_meets(&space->code_map, second)) {
+		task->second_range = second;
+		return request_errand(task, ERRAND_REMAP, range);
+	}
+	task->remapping = range;
+	return allow(call);
+}
+
+static bool on_range(const struct call *call)
+{
+	return remap(call, pages(call->arguments[0], call->arguments[1]), (struct range){ 0 });
+}
+
+static bool on_mremap(const struct call *call)
+{
+	const uint64_t *arguments = call->arguments;
+
+	return remap(call, pages(arguments[0], arguments[1]),
+		     arguments[3] & MREMAP_FIXED ? pages(arguments[4], arguments[2])
+						 : (struct range){ 0 });
+}
+
+static bool on_madvise(const struct call *call)
+{
+	uint64_t advice = call->arguments[2];
+	bool discards = advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE;
+
+	return discards ? on_range(call) : allow(call);
+}
+
+static bool on_shmat(const struct call *call)
+{
+	struct shmid_ds segment = { .shm_segsz = CODE_PAGE_SIZE };
+
+	shmctl((int)call->arguments[0], IPC_STAT, &segment);
+	return remap(call, pages(call->arguments[1], segment.shm_segsz), (struct range){ 0 });
+}
+
+static bool on_shmdt(const struct call *call)
+{
+	const struct code_mapping *mapping =
+		code_map_find(&call->task->space->code_map, call->arguments[0]);
+
+	return mapping ? remap(call, mapping->range, (struct range){ 0 }) : allow(call);
+}
+
+static bool on_read(const struct call *call)
+{
+	struct range buffer = pages(call->arguments[1], call->arguments[2]);
+
+	VEC_EACH(mapping, &call->task->space->code_map.mappings)
+		if (mapping->trust == TRUST_WATCHED && mapping->prot & PROT_WRITE &&
+		    ranges_meet(mapping->range, buffer))
+			return request_errand(call->task, ERRAND_UNGUARD, buffer);
+	return allow(call);
+}
+
+/* Through /proc/PID/mem, a program can change even read-only code. */
+static bool on_open_for_writing(const struct call *call)
+{
+	char path[64];
+
+	space_read_string(call->task->space, call->arguments[call->number == SYS_openat], path,
+			  sizeof(path));
+	const char *name = strrchr(path, '/');
+	if (strncmp(path, "/proc/", 6) || strcmp(name, "/mem") ||
+	    call->task->space->code_map.distrusted)
+		return allow(call);
+	return request_errand(call->task, ERRAND_DISTRUST, (struct range){ 0, UINT64_MAX });
+}
+
+static bool on_exec(const struct call *call)
+{
+	bool at = call->number == SYS_execveat;
+	char name[PATH_MAX], folder[32] = "cwd";
+
+	space_read_string(call->task->space, call->arguments[at], name, sizeof(name));
+	if (*name == '/')
+		strcpy(folder, "root");
+	else if (at && (int)call->arguments[0] != AT_FDCWD)
+		snprintf(folder, sizeof(folder), "fd/%d", (int)call->arguments[0]);
+	AUTO_FREE char *path =
+		must_format("/proc/%d/%s%s%s", call->task->tid, folder, *name ? "/" : "", name);
+	const char *objection = image_objection(path);
+	if (!objection)
+		return allow(call);
+	AUTO_FREE char *what = must_format("%s %s", name, objection);
+	return refuse(call, what);
+}
+
+static bool on_clone(const struct call *call)
+{
+	uint64_t flags = call->arguments[0];
+
+	if (call->number == SYS_clone3 &&
+	    !space_read(call->task->space, flags, &flags, sizeof(flags)))
+		flags = 0;
+	return flags & CLONE_UNTRACED
+		       ? refuse(call, "it makes a task with CLONE_UNTRACED, as LeakSanitizer does")
+		       : allow(call);
+}
+
+static bool on_ptrace(const struct call *call)
+{
+	return refuse(call, "it uses ptrace itself");
+}
+
+/* The mailbox and the cache need system calls that a filter may punish. */
+static bool on_seccomp(const struct call *call)
+{
+	bool installs = call->arguments[0] == SECCOMP_SET_MODE_STRICT ||
+			(call->arguments[0] == SECCOMP_SET_MODE_FILTER && call->arguments[2]);
+
+	return installs ? refuse(call, "it confines itself with seccomp") : allow(call);
+}
+
+static bool on_prctl(const struct call *call)
+{
+	if (call->arguments[0] == PR_SET_SECCOMP &&
+	    (call->arguments[1] == SECCOMP_MODE_STRICT || call->arguments[2]))
+		return refuse(call, "it confines itself with seccomp");
+	if (call->arguments[0] == PR_SET_SYSCALL_USER_DISPATCH && call->arguments[1])
+		return refuse(call, "it intercepts its own system calls by their address");
+	return allow(call);
+}
+
+static bool on_arch_prctl(const struct call *call)
+{
+	if (call->arguments[0] == ARCH_SET_GS || call->arguments[0] == ARCH_GET_GS)
+		return refuse(call, "it uses the GS segment");
+	if (call->arguments[0] == ARCH_ENABLE_SHADOW_STACK)
+		return refuse(call, "it turns on a CET shadow stack");
+	return allow(call);
+}
+
+static bool on_sigaction(const struct call *call)
+{
+	struct space *space = call->task->space;
+
+	if (call->arguments[0] == SIGSEGV && call->arguments[1])
+		space_read(space, call->arguments[1], space->fault_handler,
+			   sizeof(space->fault_handler));
+	return allow(call);
+}
+
+/* The kernel would look for a restartable sequence at the program's addresses, and miss it. */
+static bool on_rseq(const struct call *call)
+{
+	return give_result(call, -ENOSYS);
+}
+
+static bool on_getrandom(const struct call *call)
+{
+	uint8_t bytes[LARGEST_RANDOM_ANSWER];
+	size_t done = 0, wanted = MIN(call->arguments[1], INT_MAX);
+
+	if (!call->task->exact->options.reproducible)
+		return allow(call);
+	for (size_t size; done < wanted; done += size) {
+		size = MIN(wanted - done, sizeof(bytes));
+		random_fill(&call->task->random_state, bytes, size);
+		if (!space_write(call->task->space, call->arguments[0] + done, bytes, size))
+			return give_result(call, done ? (int64_t)done : -EFAULT);
+	}
+	return give_result(call, (int64_t)done);
+}
+
+/* The runtime asks only if the slot has one of the bits set. */
+static const struct rule {
+	unsigned number;
+	uint64_t slot, bits;
+	bool (*answer)(const struct call *call);
+} rules[] = {
+	{ SYS_rt_sigreturn, ALWAYS, allow }, /* the runtime deals with it */
+	{ SYS_mmap, ARGUMENT(3), MAP_FIXED | MAP_FIXED_NOREPLACE, on_range },
+	{ SYS_munmap, ALWAYS, on_range },
+	{ SYS_mprotect, ALWAYS, on_range },
+	{ SYS_pkey_mprotect, ALWAYS, on_range },
+	{ SYS_remap_file_pages, ALWAYS, on_range },
+	{ SYS_mremap, ALWAYS, on_mremap },
+	{ SYS_madvise, ALWAYS, on_madvise },
+	{ SYS_shmat, ARGUMENT(2), SHM_REMAP, on_shmat },
+	{ SYS_shmdt, ALWAYS, on_shmdt },
+	{ SYS_read, BUFFER_MEETS_GUARDS, on_read },
+	{ SYS_pread64, BUFFER_MEETS_GUARDS, on_read },
+	{ SYS_recvfrom, BUFFER_MEETS_GUARDS, on_read },
+	{ SYS_open, ARGUMENT(1), O_ACCMODE, on_open_for_writing },
+	{ SYS_openat, ARGUMENT(2), O_ACCMODE, on_open_for_writing },
+	{ SYS_execve, ALWAYS, on_exec },
+	{ SYS_execveat, ALWAYS, on_exec },
+	{ SYS_clone, ARGUMENT(0), CLONE_UNTRACED, on_clone },
+	{ SYS_clone3, ALWAYS, on_clone },
+	{ SYS_ptrace, ALWAYS, on_ptrace },
+	{ SYS_seccomp, ALWAYS, on_seccomp },
+	{ SYS_prctl, ALWAYS, on_prctl },
+	{ SYS_arch_prctl, ALWAYS, on_arch_prctl },
+	{ SYS_rt_sigaction, ARGUMENT(1), UINT64_MAX, on_sigaction },
+	{ SYS_rseq, ALWAYS, on_rseq },
+	{ SYS_getrandom, ALWAYS, on_getrandom },
+};
+
+void machine_install_filter(struct space *space)
+{
+	uint64_t *tests = (uint64_t *)(space->code.local + CODE_RULES);
+
+	for (size_t i = 1; i <= ARRAY_SIZE(rules); i++) {
+		const struct rule *rule = &rules[i - 1];
+
+		if (rule->number == SYS_getrandom && !space->exact->options.reproducible)
+			continue;
+		space->code.local[CODE_FILTER + rule->number] = (uint8_t)i;
+		tests[2 * i] = rule->slot;
+		tests[2 * i + 1] = rule->bits;
+	}
+}
+
+/* If a guard may be what the kernel met, the call is made again without any. */
+static bool answer_fault(struct task *task)
+{
+	if (!task->space->code_map.guards.count) {
+		machine_resume_program(task, machine_pc_after_syscall(task));
+		return true;
+	}
+	*slot32(task, SLOT_REQUEST) = REQUEST_SYSCALL;
+	*slot64(task, SLOT_RAX) = *slot64(task, SLOT_RETURN);
+	return request_errand(task, ERRAND_UNGUARD, (struct range){ 0, UINT64_MAX });
+}
+
+bool machine_answer_syscall(struct task *task, bool faulted)
+{
+	struct call call = { task, (uint32_t)*slot64(task, SLOT_RAX), { 0 } };
+
+	if (faulted)
+		return answer_fault(task);
+	memcpy(call.arguments, slot64(task, SLOT_ARGUMENTS), sizeof(call.arguments));
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		if (rules[i].number == call.number)
+			return rules[i].answer(&call);
+	return allow(&call);
+}

@@ -1,0 +1,91 @@
+/*
+ * The generator's view of the program at the point being written. Whatever it emits has to leave
+ * the program's state recoverable at every instruction: see struct mark.
+ */
+#pragma once
+
+#include "exact/x86_64/emit.h"
+#include "exact/x86_64/unit.h"
+
+struct forward_branch {
+	uint32_t site;
+	uint16_t block;
+};
+
+struct writer {
+	struct out out;
+	struct unit *unit;
+	struct translator *cache;
+	uint64_t pc;
+	struct debt debt;
+	bool holds_r11;
+	bool slot_is_current; /* SLOT_STOLEN has the program's r11, wherever else it is */
+	bool owed;	      /* see STATE_OWED */
+	bool in_run;	      /* the last mark describes the state here too */
+	uint32_t island[ARRIVE_BY_RETURN + 1]; /* the latest jump to each miss routine */
+	struct forward_branch forward[2 * UNIT_BLOCKS];
+	unsigned forward_count;
+};
+
+/* From here on, the state is the writer's, with these further STATE_ flags. */
+static inline void mark(struct writer *writer, unsigned state)
+{
+	struct translator *cache = writer->cache;
+	uint16_t code = out_offset(&writer->out) - writer->unit->code;
+
+	if (cache->marks.count > VEC_LAST(&cache->units).first_mark &&
+	    VEC_LAST(&cache->marks).code == code)
+		cache->marks.count--;
+	state |= (writer->holds_r11 ? 0 : STATE_STOLEN) | (writer->owed ? STATE_OWED : 0);
+	VEC_PUSH(&cache->marks, (struct mark){ (int32_t)(writer->pc - writer->unit->pc), code,
+					       (uint16_t)state, writer->debt });
+	writer->in_run = state & STATE_RUN;
+}
+
+/* Before one added instruction. At the end of a run, the run's own mark covers it. */
+static inline void mark_single(struct writer *writer)
+{
+	if (!writer->in_run)
+		mark(writer, 0);
+	writer->in_run = false;
+}
+
+static inline void need_r11(struct writer *writer)
+{
+	if (writer->holds_r11)
+		return;
+	mark_single(writer);
+	emit_fill(&writer->out, R11, SLOT_STOLEN);
+	writer->holds_r11 = true;
+}
+
+static inline void steal_r11(struct writer *writer)
+{
+	if (!writer->holds_r11)
+		return;
+	if (!writer->slot_is_current) {
+		mark_single(writer);
+		emit_spill(&writer->out, R11, SLOT_STOLEN);
+	}
+	writer->holds_r11 = writer->in_run = false;
+	writer->slot_is_current = true;
+}
+
+/* Frees a register until the caller fills it from SLOT_TEMP again. */
+static inline void borrow(struct writer *writer, enum reg reg)
+{
+	mark_single(writer);
+	emit_spill(&writer->out, reg, SLOT_TEMP);
+	mark(writer, STATE_TEMP | (reg ^ RCX) << STATE_TEMP_SHIFT);
+}
+
+/* copy.c */
+void write_copy(struct writer *writer, const struct instruction *instruction);
+/* Loads an indirect branch's target into r11, which must have the program's value if it is used. */
+void write_target_load(struct writer *writer, const struct instruction *instruction);
+
+/* branch.c */
+void write_entry(struct writer *writer);
+void write_ending(struct writer *writer, struct block *block);
+/* An adapter that has nothing to do gets no code. */
+bool block_is_bypassed(const struct block *block);
