@@ -6,6 +6,7 @@ project('tally', 'c',
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-D_TIME_BITS=64',
+  '-DTALLY_ANALYSIS=@0@'.format(get_option('analysis').to_int()),
   '-DTALLY_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef',
   '-Wvla', '-Wwrite-strings', '-Wpointer-arith', '-Wimplicit-fallthrough']

@@ -1,7 +1,47 @@
-#include <stdio.h>
+#include "base/nearest.h"
+#include "cli/commands.h"
+#include "cli/help.h"
 
-int main(void)
+#include <string.h>
+
+/* What may stand in the place of a subcommand. The words that follow go to the subcommand. */
+static const struct alias {
+	const char *option, *command;
+} aliases[] = {
+	{ "--help", "help" },
+	{ "-h", "help" },
+	{ "--version", "version" },
+	{ "-v", "version" },
+};
+
+static struct error *find_alias(const char *option, const struct command **command)
 {
-	puts("tally version " TALLY_VERSION);
-	return 0;
+	struct nearest nearest = { .wanted = option };
+
+	for (const struct alias *alias = aliases; alias < aliases + ARRAY_SIZE(aliases); alias++) {
+		if (!strcmp(alias->option, option))
+			return command_find(alias->command, command);
+		if (alias->option[1] == '-')
+			nearest_offer(&nearest, alias->option);
+	}
+	return error_create("unknown option '%s'%s", option,
+			    nearest.count ? nearest_hint(&nearest)
+					  : "; options go after the command, see 'tally help'");
+}
+
+int main(int argc, char **argv)
+{
+	const struct command *command = NULL;
+	/* Scripts give perf this option; tally never starts a pager. */
+	int first = argc > 1 && !strcmp(argv[1], "--no-pager") ? 2 : 1;
+
+	if (first >= argc) {
+		help_write(stderr, &tally_command);
+		return EXIT_USAGE;
+	}
+	struct error *error = argv[first][0] == '-' ? find_alias(argv[first], &command)
+						    : command_find(argv[first], &command);
+	if (error)
+		return command_fail(&tally_command, error);
+	return command->run(argc - first, argv + first);
 }
