@@ -10,3 +10,16 @@ sources += files(
   'stat_options.c',
   'stat_print.c',
 )
+
+# Making and printing recordings.
+sources += files(
+  'record.c',
+  'record_exact.c',
+  'record_kernel.c',
+  'record_notes.c',
+  'record_run.c',
+  'record_settings.c',
+)
+if get_option('analysis')
+  sources += files('playback.c', 'sample_filter.c', 'script.c')
+endif

@@ -94,7 +94,7 @@ static struct error *select_events(struct kernel_source *kernel)
 		if (settings->all_user && !event->modes_given)
 			TRY(event_restrict_to_user(event));
 	TRY(selection_make(&kernel->selection, &settings->events,
-			   &(struct trial){ .sampling = &settings->sampling,
+			   &(struct selection_terms){ .sampling = &settings->sampling,
 					    .pid = kernel->tids.items[0],
 					    .cpus = &settings->cpus,
 					    .must_deliver = by_default,

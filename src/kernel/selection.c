@@ -29,14 +29,14 @@ static int first_cpu(const struct cpus *cpus, const struct pmu *pmu)
 }
 
 /* `cause` may be NULL. */
-static bool opens(const struct trial *trial, const struct selected *selected, struct cause *cause)
+static bool opens(const struct selection_terms *terms, const struct selected *selected, struct cause *cause)
 {
 	const struct event *event = selected->event;
 
 	for (size_t i = 0; i < event->counter_count; i++) {
-		struct perf_event_attr attr = selected_attr(selected, trial->sampling, i);
-		struct attempt attempt = { event, &attr, trial->pid,
-					   first_cpu(trial->cpus, event->counters[i].pmu), 0, 0 };
+		struct perf_event_attr attr = selected_attr(selected, terms->sampling, i);
+		struct attempt attempt = { event, &attr, terms->pid,
+					   first_cpu(terms->cpus, event->counters[i].pmu), 0, 0 };
 		if (attempt.cpu < 0)
 			continue;
 		AUTO_CLOSE int fd = host_perf_open(&attr, attempt.pid, attempt.cpu, -1, 0);
@@ -49,9 +49,9 @@ static bool opens(const struct trial *trial, const struct selected *selected, st
 }
 
 /* Lowers the precision until the event opens. */
-static bool opens_at_some_precision(const struct trial *trial, struct selected *selected)
+static bool opens_at_some_precision(const struct selection_terms *terms, struct selected *selected)
 {
-	while (!opens(trial, selected, NULL)) {
+	while (!opens(terms, selected, NULL)) {
 		if (!selected->precise)
 			return false;
 		selected->precise--;
@@ -64,15 +64,15 @@ static bool wants_branches(const struct sampling *sampling)
 	return sampling->branch_filter || sampling->call_graph == CALL_GRAPH_LBR;
 }
 
-static void explain_failure(const struct trial *trial, struct selected *selected)
+static void explain_failure(const struct selection_terms *terms, struct selected *selected)
 {
-	struct sampling plain = *trial->sampling;
+	struct sampling plain = *terms->sampling;
 
 	plain.branch_filter = 0;
 	plain.call_graph = CALL_GRAPH_NONE;
-	if (!wants_branches(trial->sampling) ||
-	    !opens(&(struct trial){ .sampling = &plain, .pid = trial->pid, .cpus = trial->cpus }, selected, NULL)) {
-		opens(trial, selected, &selected->cause);
+	if (!wants_branches(terms->sampling) ||
+	    !opens(&(struct selection_terms){ .sampling = &plain, .pid = terms->pid, .cpus = terms->cpus }, selected, NULL)) {
+		opens(terms, selected, &selected->cause);
 		return;
 	}
 	cause_set(&selected->cause, CAUSE_EVENT_UNSUPPORTED,
@@ -96,19 +96,19 @@ static void drop_idle_precision(struct selected *selected)
 	cause_set_fix(&selected->cause, "use -e instructions:pp, or drop :p");
 }
 
-static void try_event(const struct trial *trial, struct selected *selected)
+static void try_event(const struct selection_terms *terms, struct selected *selected)
 {
 	const struct event *event = selected->event;
 
 	selected->precise = event->most_precise ? PRECISE_MAX : event->counters[0].attr.precise_ip;
 	drop_idle_precision(selected);
 	struct selected wanted = *selected;
-	if (!opens_at_some_precision(trial, selected)) {
+	if (!opens_at_some_precision(terms, selected)) {
 		selected->outcome = DROPPED;
-		explain_failure(trial, selected);
+		explain_failure(terms, selected);
 	} else if (selected->precise < wanted.precise && !event->most_precise) {
 		selected->outcome = SUBSTITUTED;
-		opens(trial, &wanted, &selected->cause);
+		opens(terms, &wanted, &selected->cause);
 	}
 }
 
@@ -121,7 +121,7 @@ static struct error *narrow(struct event *event, struct selected *selected)
 }
 
 /* The clock samples the same modes as the event would have. */
-static struct error *fall_back_to_clock(struct selection *selection, const struct trial *trial,
+static struct error *fall_back_to_clock(struct selection *selection, const struct selection_terms *terms,
 					struct selected *selected)
 {
 	const struct perf_event_attr *attr = &selected->event->counters[0].attr;
@@ -133,7 +133,7 @@ static struct error *fall_back_to_clock(struct selection *selection, const struc
 	clock.event = &VEC_LAST(&selection->clock.events);
 	clock.precise = 0;
 	clock.outcome = SUBSTITUTED;
-	if (opens(trial, &clock, NULL))
+	if (opens(terms, &clock, NULL))
 		*selected = clock;
 	return NULL;
 }
@@ -165,7 +165,7 @@ static bool has_clock(const struct event_list *list)
 	return false;
 }
 
-static struct error *select_event(const struct trial *trial, struct event *event,
+static struct error *select_event(const struct selection_terms *terms, struct event *event,
 				  struct selected *selected)
 {
 	*selected = (struct selected){ .asked = event, .event = event };
@@ -177,20 +177,20 @@ static struct error *select_event(const struct trial *trial, struct event *event
 	if (!event->counter_count)
 		return error_create("%s cannot be sampled; tally stat counts it", event->name);
 	TRY(narrow(event, selected));
-	try_event(trial, selected);
+	try_event(terms, selected);
 	if (selected->narrowed && !selected->cause.id)
 		diagnose_kernel_hidden("time in the kernel", &selected->cause);
 	return NULL;
 }
 
-static bool gives_way(const struct trial *trial, struct selected *selected)
+static bool gives_way(const struct selection_terms *terms, struct selected *selected)
 {
-	struct cause cause = *trial->exact_refusal;
+	struct cause cause = *terms->exact_refusal;
 
 	if (!cause.id && !event_is(selected->event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
 		return false;
 	if (cause.id ||
-	    (selected->outcome != DROPPED && trial->must_deliver && !probe_pmu_samples(&cause))) {
+	    (selected->outcome != DROPPED && terms->must_deliver && !probe_pmu_samples(&cause))) {
 		selected->outcome = DROPPED;
 		selected->cause = cause;
 	}
@@ -198,14 +198,14 @@ static bool gives_way(const struct trial *trial, struct selected *selected)
 }
 
 struct error *selection_make(struct selection *selection, struct event_list *asked,
-			     const struct trial *trial)
+			     const struct selection_terms *terms)
 {
 	VEC_EACH(event, &asked->events) {
 		struct selected *selected = VEC_PUSH(&selection->events, (struct selected){ 0 });
 
-		TRY(select_event(trial, event, selected));
-		if (gives_way(trial, selected) && !has_clock(asked) && !has_clock(&selection->clock))
-			TRY(fall_back_to_clock(selection, trial, selected));
+		TRY(select_event(terms, event, selected));
+		if (gives_way(terms, selected) && !has_clock(asked) && !has_clock(&selection->clock))
+			TRY(fall_back_to_clock(selection, terms, selected));
 		selected->name = name_of(selected);
 	}
 	return NULL;

@@ -28,7 +28,7 @@ struct selection {
 	struct event_list clock; /* what stands in for cycles */
 };
 
-struct trial {
+struct selection_terms {
 	const struct sampling *sampling;
 	pid_t pid;		 /* one of the tasks that will be sampled, or -1 */
 	const struct cpus *cpus; /* that will be sampled */
@@ -40,7 +40,7 @@ struct trial {
 
 /* `asked` must outlive the selection. */
 struct error *selection_make(struct selection *selection, struct event_list *asked,
-			     const struct trial *trial);
+			     const struct selection_terms *terms);
 void selection_free(struct selection *selection);
 
 struct perf_event_attr selected_attr(const struct selected *selected,

@@ -9,3 +9,16 @@ sources += files(
   'stat_remarks.c',
   'stat_text.c',
 )
+
+# The lines of tally script.
+if get_option('analysis')
+  sources += files(
+    'header.c',
+    'script.c',
+    'script_detail.c',
+    'script_fields.c',
+    'script_frames.c',
+    'script_trace.c',
+  )
+  libraries += dependency('libtraceevent', static: link_static)
+endif
