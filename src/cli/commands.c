@@ -5,6 +5,7 @@
 #include <string.h>
 
 extern const struct command help_command;
+extern const struct command record_command;
 extern const struct command version_command;
 
 /* clang-format off */
@@ -13,7 +14,7 @@ const struct command *const commands[] = {
 
 	/* list, doctor */
 
-	/* record, script */
+	&record_command,
 
 #if TALLY_ANALYSIS
 	/* report, annotate, diff */

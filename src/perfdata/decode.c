@@ -197,7 +197,7 @@ static struct error *read_trailer(uint64_t type, struct cursor *in, struct decod
 	return NULL;
 }
 
-struct error *decode(const struct catalog *catalog, const struct perf_event_header *header,
+struct error *decode_record(const struct catalog *catalog, const struct perf_event_header *header,
 		     struct cursor body, struct decoded *out)
 {
 	const struct record_kind *kind = &kinds[header->type];

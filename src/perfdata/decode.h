@@ -18,11 +18,11 @@ struct decoded {
 	bool restated; /* a RECORD_LOST that is perf's closing total of the earlier ones */
 };
 
-/* Whether decode() knows this kind of record. The others have no bearing on a profile. */
+/* Whether decode_record() knows this kind of record. The others have no bearing on a profile. */
 bool decode_wants(const struct perf_event_header *header);
 
 /* The body is aligned to 8 bytes, and the result points into it. */
-struct error *decode(const struct catalog *catalog, const struct perf_event_header *header,
+struct error *decode_record(const struct catalog *catalog, const struct perf_event_header *header,
 		     struct cursor body, struct decoded *out);
 
 /* The fields of a PERF_RECORD_SAMPLE of this event. */

@@ -113,7 +113,7 @@ static uint16_t misc_of(const struct record *record)
 	return misc;
 }
 
-void encode(const struct perfdata_event *event, const struct record *record, byte_list *out)
+void encode_record(const struct perfdata_event *event, const struct record *record, byte_list *out)
 {
 	if (record->type >= ARRAY_SIZE(kinds) || !kinds[record->type].type)
 		return;

@@ -1,4 +1,4 @@
-/* Turns `struct record` into the kernel's form: the inverse of decode(). */
+/* Turns `struct record` into the kernel's form: the inverse of decode_record(). */
 #pragma once
 
 #include "perfdata/bytes.h"
@@ -10,7 +10,7 @@
  * Appends the record as one of this event's. A sample may have no more than an identifier, an
  * address, a task, a time, a CPU, a period and a call chain.
  */
-void encode(const struct perfdata_event *event, const struct record *record, byte_list *out);
+void encode_record(const struct perfdata_event *event, const struct record *record, byte_list *out);
 
 /* Puts a build id in place of the device and inode of an encoded PERF_RECORD_MMAP2. */
 void encode_build_id_in_place(void *mmap_record, const struct build_id *id);

@@ -105,7 +105,7 @@ static struct error *hold(struct perfdata_reader *reader, const struct raw_recor
 	if (!reader->catalog.sealed)
 		TRY(catalog_seal(&reader->catalog));
 	memcpy(held->body, raw->body.at, size);
-	TRY(decode(&reader->catalog, &raw->header, body, &held->decoded));
+	TRY(decode_record(&reader->catalog, &raw->header, body, &held->decoded));
 	uint64_t time = held->decoded.timed ? held->decoded.record.time : reader->order.newest;
 	size += sizeof(*held);
 	order_add(&reader->order, time == UINT64_MAX ? 0 : time, TAKE(held), size);

@@ -132,7 +132,7 @@ static struct error *take(struct perfdata_writer *writer, size_t start)
 	writer->round_is_open = true;
 	if (start == writer->waiting.count || !decode_wants(header))
 		return NULL;
-	TRY(decode(&writer->catalog, header,
+	TRY(decode_record(&writer->catalog, header,
 		   cursor_over(header + 1, header->size - sizeof(*header), start), &decoded));
 	count(writer, &decoded.record);
 	if (header->type == PERF_RECORD_MMAP2)
@@ -155,7 +155,7 @@ static struct error *put(struct record_sink *sink, const struct record *record)
 	struct perfdata_writer *writer = (struct perfdata_writer *)sink;
 	size_t start = writer->waiting.count;
 
-	encode(&writer->catalog.info.events.items[record->event], record, &writer->waiting);
+	encode_record(&writer->catalog.info.events.items[record->event], record, &writer->waiting);
 	TRY(take(writer, start));
 	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, true);
 }
