@@ -53,7 +53,7 @@ static const struct {
 	[CAUSE_TOO_FEW_SAMPLES] = { "too-few-samples",
 				    "record for longer, or sample more often (a higher -F or a lower -c)" },
 	[CAUSE_WHOLE_RUN] = { "whole-run", "use --engine=kernel for this event" },
-	[CAUSE_THREADS_MERGED] = { "threads-merged", "threads get rows if they run when tally attaches, or end before it does (without -I)" },
+	[CAUSE_THREADS_MERGED] = { "threads-merged", "leave out --per-thread for the exact total, or attach once the threads have started" },
 	[CAUSE_REGION_UNBALANCED] = { "region-unbalanced", "end each region that a thread begins, by the same name" },
 	[CAUSE_UNKNOWN] = { "unknown", "run 'tally doctor', and look for a message in sudo dmesg" },
 };

@@ -4,10 +4,19 @@
 #include "diagnose/attempt.h"
 #include "kernel/counters.h"
 
+/* How a thread's count relates to those of its family, from the most to the least certain. */
+enum share {
+	SHARE_OWN,
+	SHARE_MORE,	 /* a root's, with those of descendants that have no site */
+	SHARE_REMAINDER, /* a root's, less the counters on its running descendants */
+	SHARE_LATE,	 /* a descendant's, from when tally saw it */
+	SHARE_LOST,	 /* a descendant's, which is all in its root's */
+};
+
 struct cell {
-	int fd; /* -1 if it did not open, or belongs to a thread that was split off */
+	int fd; /* -1 if it did not open, or its thread has ended */
 	bool present, leader, evicted;
-	bool merged; /* the count holds that of other threads, or is held in theirs */
+	enum share share;
 	struct raw_count now, mark;
 };
 
@@ -24,6 +33,7 @@ struct counters {
 	site_list sites;
 	size_t root_count; /* the sites that were given */
 	size_t column_count, descriptors_needed;
+	bool enabled;
 	VEC(struct cell) cells;
 	struct offspring **offspring; /* for each root; NULL unless `per_thread` */
 };
@@ -41,5 +51,18 @@ static inline const struct event *event_at(const struct counters *counters, size
 	return &counters->options.steps->items[step].event;
 }
 
+/* Gives the index of the new site, whose cells are empty. */
+size_t counter_grid_add_site(struct counters *counters, struct site site);
 /* Opens every step's cells at the root sites. */
 void counter_grid_open(struct counters *counters);
+/* Opens what it can at a descendant's site, for that thread alone. */
+void counter_grid_adopt(struct counters *counters, size_t site);
+
+void cell_read(struct cell *cell);
+/* The members of a group follow its leader. */
+void cell_enable(const struct cell *cell, bool enabled);
+
+/* Gives sites to the descendants of a root that have newly started or ended. */
+void family_collect(struct counters *counters, size_t root);
+/* Once all cells are read: takes what the descendants have counted out of the root's cells. */
+void family_separate(struct counters *counters, size_t root);

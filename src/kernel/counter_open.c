@@ -62,7 +62,7 @@ static struct perf_event_attr counting_attr(const struct counters *counters, siz
 	attr.size = sizeof(attr);
 	attr.read_format = RAW_COUNT_FORMAT;
 	attr.inherit = counters->options.inherit;
-	attr.inherit_stat = counters->options.split_ended;
+	attr.inherit_stat = attr.inherit && counters->options.per_thread;
 	attr.disabled = leader;
 	attr.enable_on_exec = leader && counters->options.enable_on_exec;
 	if (!leader)
@@ -169,8 +169,7 @@ static void open_offspring(struct counters *counters)
 {
 	struct offspring_options options = { .column_count = counters->column_count,
 					     .root_count = counters->root_count,
-					     .enable_on_exec = counters->options.enable_on_exec,
-					     .split_ended = counters->options.split_ended };
+					     .enable_on_exec = counters->options.enable_on_exec };
 
 	counters->descriptors_needed += offspring_descriptors(&options);
 	counters->offspring = must_calloc(counters->root_count + 1, sizeof(*counters->offspring));
@@ -196,4 +195,37 @@ void counter_grid_open(struct counters *counters)
 			open_step(counters, step);
 	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
 		close_guard(&spare[i]);
+}
+
+static bool has_spare_descriptors(const struct counters *counters)
+{
+	AUTO_CLOSE int lowest = open("/", O_PATH | O_CLOEXEC);
+
+	return lowest >= 0 &&
+	       (size_t)lowest + counters->column_count + SPARE_DESCRIPTORS < (size_t)getdtablesize();
+}
+
+static void adopt_cell(struct counters *counters, size_t site, size_t step, size_t counter)
+{
+	size_t leader = step, members = members_before(counters, step, &leader);
+	bool grouped = members && counters->steps[step].group_size;
+	int group_fd = grouped ? cell_at(counters, site, leader, counter)->fd : -1;
+	struct perf_event_attr attr = counting_attr(counters, step, counter, group_fd < 0);
+
+	attr.inherit = attr.inherit_stat = attr.enable_on_exec = 0;
+	int fd = host_perf_open(&attr, counters->sites.items[site].thread.tid, -1, group_fd, 0);
+	*cell_at(counters, site, step, counter) =
+		(struct cell){ .fd = MAX(fd, -1), .leader = group_fd < 0 };
+}
+
+void counter_grid_adopt(struct counters *counters, size_t site)
+{
+	if (!has_spare_descriptors(counters))
+		return;
+	for (size_t step = 0; step < counters->options.steps->count; step++)
+		if (is_counted(counters, step) && !counters->steps[step].refusal.id)
+			for (size_t i = 0; i < event_at(counters, step)->counter_count; i++)
+				adopt_cell(counters, site, step, i);
+	for (size_t column = 0; counters->enabled && column < counters->column_count; column++)
+		cell_enable(&counters->cells.items[site * counters->column_count + column], true);
 }

@@ -11,7 +11,8 @@ struct sum {
 	/* Over the parts that ran at all: what scaling adds, and the time that they stand for. */
 	double unseen;
 	uint64_t scaled_ns;
-	bool merged, lost, evicted;
+	enum share share; /* the least certain */
+	bool evicted;
 	const struct site *site; /* of the first part; NULL if there is none */
 	size_t counter;
 };
@@ -55,8 +56,7 @@ static void add_turns(struct sum *sum, const struct raw_count *turns, size_t cou
 
 static void note_cell(struct sum *sum, const struct cell *cell)
 {
-	sum->merged |= cell->merged;
-	sum->lost |= cell->merged && cell->fd < 0;
+	sum->share = MAX(sum->share, cell->share);
 	sum->evicted |= cell->evicted;
 }
 
@@ -97,6 +97,27 @@ static uint64_t estimate(const struct sum *sum)
 	return (uint64_t)(scaled * (double)sum->raw.enabled_ns / (double)sum->scaled_ns + 0.5);
 }
 
+static enum reading_status judge_share(enum share share, enum reading_status status,
+				       struct cause *cause)
+{
+	static const char *const details[] = {
+		[SHARE_MORE] = "a thread's count includes threads that it started and that have no count",
+		[SHARE_REMAINDER] = "a thread's count includes the first moments of threads that it started",
+		[SHARE_LATE] = "a new thread is counted from when tally saw it, some milliseconds after its start",
+		[SHARE_LOST] = "a new thread could not be counted apart; the thread that it descends from has its count",
+	};
+
+	if (share == SHARE_REMAINDER && status == READING_SCALED) {
+		cause_set(cause, CAUSE_THREADS_MERGED,
+			  "scaled counts cannot tell a thread from the running threads that it started");
+		cause_set_fix(cause, "count fewer hardware events at once");
+		return READING_UNAVAILABLE;
+	}
+	if (share && (status == READING_COUNTED || (status == READING_IDLE && share >= SHARE_LATE)))
+		cause_set(cause, CAUSE_THREADS_MERGED, "%s", details[share]);
+	return share == SHARE_LOST ? READING_UNAVAILABLE : status;
+}
+
 static enum reading_status judge(const struct counters *counters,
 				 const struct counters_query *query, const struct sum *sum,
 				 struct cause *cause)
@@ -116,16 +137,7 @@ static enum reading_status judge(const struct counters *counters,
 		cause_set(cause, CAUSE_COUNTERS_BUSY, "the pinned counter found no room on the PMU");
 		return READING_UNAVAILABLE;
 	}
-	if (sum->lost) {
-		cause_set(cause, CAUSE_THREADS_MERGED,
-			  "threads ended too fast to tell apart; the first thread has this count");
-		return READING_UNAVAILABLE;
-	}
-	enum reading_status status = explain_count(&attempt, &sum->raw, cause);
-	if (status == READING_COUNTED && sum->merged)
-		cause_set(cause, CAUSE_THREADS_MERGED,
-			  "a thread's count includes threads that it started, unless they have rows");
-	return status;
+	return judge_share(sum->share, explain_count(&attempt, &sum->raw, cause), cause);
 }
 
 bool counters_reading(const struct counters *counters, const struct counters_query *query,

@@ -4,11 +4,12 @@
 
 #include <sys/ioctl.h>
 
-static void add_site(struct counters *counters, struct site site)
+size_t counter_grid_add_site(struct counters *counters, struct site site)
 {
 	VEC_PUSH(&counters->sites, site);
 	for (size_t column = 0; column < counters->column_count; column++)
 		VEC_PUSH(&counters->cells, (struct cell){ .fd = -1 });
+	return counters->sites.count - 1;
 }
 
 struct counters *counters_open(const struct counters_options *options, const site_list *sites)
@@ -16,6 +17,7 @@ struct counters *counters_open(const struct counters_options *options, const sit
 	struct counters *counters = NEW(struct counters);
 
 	counters->options = *options;
+	counters->enabled = options->enable_on_exec;
 	counters->steps = must_calloc(options->steps->count + 1, sizeof(*counters->steps));
 	for (size_t step = 0; step < options->steps->count; step++) {
 		counters->steps[step].first_column = counters->column_count;
@@ -23,7 +25,7 @@ struct counters *counters_open(const struct counters_options *options, const sit
 			counters->column_count += event_at(counters, step)->counter_count;
 	}
 	VEC_EACH(site, sites)
-		add_site(counters, *site);
+		counter_grid_add_site(counters, *site);
 	counters->root_count = sites->count;
 	counter_grid_open(counters);
 	return counters;
@@ -62,61 +64,29 @@ const site_list *counters_sites(const struct counters *counters)
 	return &counters->sites;
 }
 
+void cell_enable(const struct cell *cell, bool enabled)
+{
+	if (cell->leader && cell->fd >= 0)
+		ioctl(cell->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 void counters_enable(struct counters *counters, bool enabled)
 {
+	counters->enabled = enabled;
 	for (size_t root = 0; root < followed_roots(counters); root++)
 		offspring_enable(counters->offspring[root], enabled);
 	VEC_EACH(cell, &counters->cells)
-		if (cell->leader)
-			ioctl(cell->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		cell_enable(cell, enabled);
 }
 
 void counters_collect(struct counters *counters)
 {
 	for (size_t root = 0; root < followed_roots(counters); root++)
-		offspring_collect(counters->offspring[root]);
-}
-
-static void move_count(struct cell *from, struct cell *to, const struct raw_count *count)
-{
-	from->now.value -= MIN(count->value, from->now.value);
-	from->now.enabled_ns -= MIN(count->enabled_ns, from->now.enabled_ns);
-	from->now.running_ns -= MIN(count->running_ns, from->now.running_ns);
-	to->now = *count;
-}
-
-/* The kernel adds an ended thread's counts to those of the root that it descends from. */
-static void split_off(struct counters *counters, size_t root, const struct ended_thread *ended)
-{
-	size_t columns = counters->column_count, site = counters->sites.count;
-
-	add_site(counters, (struct site){ .thread = ended->thread, .cpu = -1 });
-	for (size_t column = 0; column < columns; column++) {
-		struct cell *from = &counters->cells.items[root * columns + column];
-		struct cell *to = &counters->cells.items[site * columns + column];
-
-		to->present = from->present;
-		if (ended->counts[column].known)
-			move_count(from, to, &ended->counts[column].raw);
-		else
-			from->merged = to->merged = true;
-	}
-}
-
-static void separate_threads(struct counters *counters, size_t root)
-{
-	struct offspring *offspring = counters->offspring[root];
-	bool merged = offspring_still_counted(offspring);
-
-	for (size_t column = 0; column < counters->column_count; column++)
-		counters->cells.items[root * counters->column_count + column].merged = merged;
-	const ended_threads *all = offspring_ended(offspring, &counters->sites.items[root].thread);
-	VEC_EACH(ended, all)
-		split_off(counters, root, ended);
+		family_collect(counters, root);
 }
 
 /* A pinned counter that has lost its place on the PMU reads as empty. */
-static void read_cell(struct cell *cell)
+void cell_read(struct cell *cell)
 {
 	struct raw_count count;
 
@@ -129,17 +99,18 @@ static void read_cell(struct cell *cell)
 void counters_refresh(struct counters *counters)
 {
 	counters_collect(counters);
-	counters->sites.count = counters->root_count;
-	counters->cells.count = counters->root_count * counters->column_count;
 	VEC_EACH(cell, &counters->cells)
 		if (cell->fd >= 0)
-			read_cell(cell);
+			cell_read(cell);
 	for (size_t root = 0; root < followed_roots(counters); root++)
-		separate_threads(counters, root);
+		family_separate(counters, root);
 }
 
+/* A root's count can fall, as descendants are told apart. Nothing is then given out twice. */
 void counters_mark(struct counters *counters)
 {
 	VEC_EACH(cell, &counters->cells)
-		cell->mark = cell->now;
+		cell->mark = (struct raw_count){ MAX(cell->mark.value, cell->now.value),
+						 MAX(cell->mark.enabled_ns, cell->now.enabled_ns),
+						 MAX(cell->mark.running_ns, cell->now.running_ns) };
 }

@@ -21,8 +21,8 @@ struct counters_options {
 	const int *cgroups;	 /* NULL, or for each step a cgroup's open folder or -1 */
 	bool inherit;		 /* count the threads and children that a thread starts too */
 	bool enable_on_exec;	 /* otherwise they wait for counters_enable() */
-	bool per_thread;	 /* say when a thread's count holds that of others */
-	bool split_ended;	 /* inherited threads get sites of their own as they end */
+	bool per_thread;	 /* inherited threads get sites of their own as they end */
+	bool adopt;		 /* and while they run, which takes a second set of counters */
 };
 
 /* Never fails: an event that does not open reads as unavailable. The steps must outlive it. */
@@ -33,7 +33,7 @@ void counters_close(struct counters *counters);
 /* Whether anything opened. */
 bool counters_any(const struct counters *counters);
 void counters_enable(struct counters *counters, bool enabled);
-/* With `split_ended`: call it often, since ended threads wait in buffers of a fixed size. */
+/* With `per_thread`: call it often, since news of threads waits in buffers of a fixed size. */
 void counters_collect(struct counters *counters);
 /* Fetches the counts that counters_reading() works from. */
 void counters_refresh(struct counters *counters);

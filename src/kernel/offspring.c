@@ -36,8 +36,8 @@ struct offspring {
 	int own, family;
 	VEC(struct channel) channels; /* the family's column follows the counters' */
 	struct thread_names *names;
-	ended_threads ended;
-	struct map by_tid; /* to an index of `ended`, plus one */
+	descendant_list descendants;
+	struct map by_tid; /* to an index of `descendants`, plus one */
 };
 
 struct read_record {
@@ -48,7 +48,7 @@ struct read_record {
 
 static bool splits(const struct offspring_options *options)
 {
-	return options->split_ended && options->root_count <= SPLIT_ROOTS_MAX;
+	return options->root_count <= SPLIT_ROOTS_MAX;
 }
 
 static size_t buffer_size(const struct offspring_options *options)
@@ -114,7 +114,7 @@ struct offspring *offspring_open(const struct target_thread *root,
 	attr.enable_on_exec = options->enable_on_exec;
 	offspring->own = host_perf_open(&attr, root->tid, -1, -1, 0);
 	attr.inherit = 1;
-	attr.inherit_stat = options->split_ended;
+	attr.inherit_stat = 1;
 	offspring->family = host_perf_open(&attr, root->tid, -1, -1, 0);
 	offspring_follow(offspring, offspring->family, &attr, options->column_count);
 	if (splits(options))
@@ -128,13 +128,13 @@ void offspring_close(struct offspring *offspring)
 		ring_unmap(&channel->ring);
 		close_guard(&channel->holder);
 	}
-	VEC_EACH(ended, &offspring->ended)
-		free(ended->counts);
+	VEC_EACH(each, &offspring->descendants)
+		free(each->counts);
 	close_guard(&offspring->own);
 	close_guard(&offspring->family);
 	thread_names_close(offspring->names);
 	VEC_FREE(&offspring->channels);
-	VEC_FREE(&offspring->ended);
+	VEC_FREE(&offspring->descendants);
 	map_free(&offspring->by_tid);
 	free(offspring);
 }
@@ -148,18 +148,18 @@ void offspring_enable(struct offspring *offspring, bool enabled)
 	ioctl(enabled ? offspring->family : offspring->own, request, 0);
 }
 
-static struct ended_thread *find_ended(struct offspring *offspring, const struct read_record *record)
+static struct descendant *find_descendant(struct offspring *offspring, pid_t tid)
 {
-	uint64_t *number = map_slot(&offspring->by_tid, record->tid);
+	uint64_t *number = map_slot(&offspring->by_tid, (uint64_t)tid);
 
 	if (!*number) {
-		struct ended_thread ended = { .thread = { (pid_t)record->pid, (pid_t)record->tid } };
+		struct descendant found = { .thread.tid = tid };
 
-		ended.counts = must_calloc(offspring->options.column_count + 1, sizeof(*ended.counts));
-		VEC_PUSH(&offspring->ended, ended);
-		*number = offspring->ended.count;
+		found.counts = must_calloc(offspring->options.column_count + 1, sizeof(*found.counts));
+		VEC_PUSH(&offspring->descendants, found);
+		*number = offspring->descendants.count;
 	}
-	return &offspring->ended.items[*number - 1];
+	return &offspring->descendants.items[*number - 1];
 }
 
 static struct error *take_record(void *context, const struct perf_event_header *header)
@@ -173,22 +173,28 @@ static struct error *take_record(void *context, const struct perf_event_header *
 	/* A thread that calls execve takes over its leader's id, and so shares its row. */
 	if ((pid_t)record.tid == channel->offspring->root)
 		return NULL;
-	struct ended_count *count = &find_ended(channel->offspring, &record)->counts[channel->column];
+	struct descendant *descendant = find_descendant(channel->offspring, (pid_t)record.tid);
+	struct ended_count *count = &descendant->counts[channel->column];
 	count->raw.value += record.count.value;
 	count->raw.enabled_ns += record.count.enabled_ns;
 	count->raw.running_ns += record.count.running_ns;
-	count->known = true;
+	count->known = descendant->ended = true;
 	return NULL;
 }
 
-void offspring_collect(struct offspring *offspring)
+descendant_list *offspring_collect(struct offspring *offspring)
 {
+	AUTO(vec_guard) pid_list started = { 0 };
+
+	if (offspring->names)
+		thread_names_collect(offspring->names, &started);
+	VEC_EACH(tid, &started)
+		find_descendant(offspring, *tid);
 	VEC_EACH(channel, &offspring->channels)
 		if (channel->ring.control)
 			error_destroy(
 				ring_drain(&channel->ring, &(struct raw_sink){ take_record, channel }));
-	if (offspring->names)
-		thread_names_collect(offspring->names);
+	return &offspring->descendants;
 }
 
 bool offspring_still_counted(const struct offspring *offspring)
@@ -199,17 +205,17 @@ bool offspring_still_counted(const struct offspring *offspring)
 	    read(offspring->own, &own, sizeof(own)) != sizeof(own))
 		return true;
 	uint64_t explained_ns = own.enabled_ns;
-	VEC_EACH(ended, &offspring->ended)
-		explained_ns += ended->counts[offspring->options.column_count].raw.enabled_ns;
+	VEC_EACH(each, &offspring->descendants)
+		explained_ns += each->counts[offspring->options.column_count].raw.enabled_ns;
 	return family.enabled_ns > explained_ns + CLOCK_SKEW_NS;
 }
 
-const ended_threads *offspring_ended(struct offspring *offspring, struct target_thread *root)
+const descendant_list *offspring_named(struct offspring *offspring, struct target_thread *root)
 {
 	if (offspring->names) {
 		thread_names_apply(offspring->names, root);
-		VEC_EACH(ended, &offspring->ended)
-			thread_names_apply(offspring->names, &ended->thread);
+		VEC_EACH(each, &offspring->descendants)
+			thread_names_apply(offspring->names, &each->thread);
 	}
-	return &offspring->ended;
+	return &offspring->descendants;
 }

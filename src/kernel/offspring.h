@@ -16,7 +16,6 @@ struct offspring_options {
 	size_t column_count; /* counters on each root */
 	size_t root_count;   /* threads that are followed at once, which share the memory */
 	bool enable_on_exec;
-	bool split_ended;
 };
 
 struct ended_count {
@@ -24,12 +23,14 @@ struct ended_count {
 	bool known;
 };
 
-struct ended_thread {
+struct descendant {
 	struct target_thread thread;
+	bool ended;
 	struct ended_count *counts; /* by column */
+	size_t site;		    /* the caller's to set; 0 at first */
 };
 
-typedef VEC(struct ended_thread) ended_threads;
+typedef VEC(struct descendant) descendant_list;
 
 /* For all roots together, beside the counters' own. */
 size_t offspring_descriptors(const struct offspring_options *options);
@@ -42,10 +43,10 @@ void offspring_close(struct offspring *offspring);
 void offspring_follow(struct offspring *offspring, int fd, const struct perf_event_attr *attr,
 		      size_t column);
 void offspring_enable(struct offspring *offspring, bool enabled);
-/* Empties the kernel's buffers. */
-void offspring_collect(struct offspring *offspring);
+/* Empties the kernel's buffers, and gives all descendants so far. */
+descendant_list *offspring_collect(struct offspring *offspring);
 
 /* Whether descendants have run that are not among the ended. */
 bool offspring_still_counted(const struct offspring *offspring);
-/* Those collected so far, under their last names. Brings the root's name up to date too. */
-const ended_threads *offspring_ended(struct offspring *offspring, struct target_thread *root);
+/* The same list, under their last names. Brings the root's name up to date too. */
+const descendant_list *offspring_named(struct offspring *offspring, struct target_thread *root);

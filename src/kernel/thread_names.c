@@ -103,10 +103,15 @@ static struct error *take_record(void *context, const struct perf_event_header *
 	return NULL;
 }
 
-void thread_names_collect(struct thread_names *names)
+void thread_names_collect(struct thread_names *names, pid_list *started)
 {
+	size_t first = names->namings.count;
+
 	VEC_EACH(ring, &names->rings)
 		error_destroy(ring_drain(ring, &(struct raw_sink){ take_record, names }));
+	for (size_t i = first; i < names->namings.count; i++)
+		if (names->namings.items[i].parent)
+			VEC_PUSH(started, (pid_t)names->namings.items[i].tid);
 }
 
 static int by_time(const void *left_naming, const void *right_naming)

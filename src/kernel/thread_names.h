@@ -10,6 +10,7 @@ struct thread_names *thread_names_open(const struct target_thread *root, size_t 
 /* Accepts NULL. */
 void thread_names_close(struct thread_names *names);
 
-void thread_names_collect(struct thread_names *names);
+/* Empties the kernel's buffers, and appends the threads that have started since the last call. */
+void thread_names_collect(struct thread_names *names, pid_list *started);
 /* Gives the thread its last name, or "?" if it has none yet and none is known. */
 void thread_names_apply(struct thread_names *names, struct target_thread *thread);

@@ -79,13 +79,12 @@ static void report_interval(struct run *run)
 		return;
 	session_read_interval(run->session, &interval);
 	run->error = request->on_interval(request->context, &interval, at_ns);
-	if (run->error || ++run->intervals == request->interval_count)
-		run->due_ns[TIMER_INTERVAL] = NEVER;
-	/* Output that fails is no reason to end the user's command. */
-	if (run->intervals == request->interval_count && !run->error)
-		stop(run);
-	else if (run->error && !run->command)
-		run->stopping = true;
+	if (!run->error && ++run->intervals != request->interval_count)
+		return;
+	/* Neither the last interval nor output that fails is a reason to end the user's command. */
+	run->due_ns[TIMER_INTERVAL] = run->due_ns[TIMER_DELAY] = NEVER;
+	session_enable(run->session, false);
+	run->stopping |= !run->command;
 }
 
 static void on_interval(struct run *run)
@@ -117,8 +116,7 @@ static void set_timers(struct run *run)
 	due[TIMER_DELAY] = request->delay_ms > 0 ? request->delay_ms * MILLISECOND : NEVER;
 	due[TIMER_INTERVAL] = request->interval_ms ? request->interval_ms * MILLISECOND : NEVER;
 	due[TIMER_TIMEOUT] = request->timeout_ms ? request->timeout_ms * MILLISECOND : NEVER;
-	due[TIMER_TENDING] =
-		request->split == SPLIT_THREAD && !request->interval_ms ? TENDING_PERIOD_NS : NEVER;
+	due[TIMER_TENDING] = request->split == SPLIT_THREAD ? TENDING_PERIOD_NS : NEVER;
 }
 
 static void fire_timers(struct run *run)
@@ -273,7 +271,6 @@ static struct error *perform(struct run *run)
 	session_finish(run->session);
 	take_interrupts(run);
 	TRY(conclude(run));
-	run->stopping = true;
 	report_interval(run);
 	session_read_total(run->session);
 	if (run->error)

@@ -133,18 +133,23 @@ static void add_mix(struct exact_meter *meter, row_list *rows)
 		take_total(bench, add_mix_row(bench, rows, totals[i].name, i), totals[i].count);
 }
 
-static void add_counts(struct exact_meter *meter, bool since_mark, row_list *rows)
+static void add_entry(const struct bench *bench, const struct ledger_entry *entry, bool since_mark,
+		      row_list *rows)
 {
-	const struct bench *bench = meter->meter.bench;
+	struct place place = place_of_thread(&entry->thread);
+	bool idle = !ledger_count(entry, COLUMN_INSTRUCTIONS, since_mark) && !bench_narrowed(bench);
+	struct cause cause;
 
-	VEC_EACH(entry, &meter->ledger.entries) {
-		struct place place = place_of_thread(&entry->thread);
+	cause_set(&cause, CAUSE_TARGET_IDLE, "the target ran no instruction while it was counted");
+	STEPS_WITH(step, bench, METHOD_EXACT) {
+		struct row *row = bench_add_row(bench, rows, step, entry->thread.tid ? &place : NULL);
 
-		STEPS_WITH(step, bench, METHOD_EXACT)
-			row_take_count(bench,
-				       bench_add_row(bench, rows, step,
-						     entry->thread.tid ? &place : NULL),
-				       ledger_count(entry, column_of(step), since_mark), SOURCE_EXACT);
+		row_take_count(bench, row, ledger_count(entry, column_of(step), since_mark),
+			       SOURCE_EXACT);
+		if (idle) {
+			row->reading.status = READING_IDLE;
+			row_set_cause(row, &cause);
+		}
 	}
 }
 
@@ -161,7 +166,8 @@ static void read_rows(struct meter *meter, enum span span, row_list *rows)
 			row_withdraw(add_mix_row(bench, rows, "mix", 0), fault);
 		return;
 	}
-	add_counts(self(meter), span == SPAN_INTERVAL, rows);
+	VEC_EACH(entry, &self(meter)->ledger.entries)
+		add_entry(bench, entry, span == SPAN_INTERVAL, rows);
 	if (span == SPAN_INTERVAL)
 		ledger_mark(&self(meter)->ledger);
 	if (bench->finished)

@@ -219,8 +219,8 @@ struct meter *task_meter_create(struct bench *bench)
 	options->inherit = !request->no_inherit;
 	options->enable_on_exec = target_is_command(bench->target) && bench->starts_enabled;
 	options->per_thread = request->split == SPLIT_THREAD;
-	/* An interval that has been printed cannot give back an ended thread's share. */
-	options->split_ended = options->per_thread && options->inherit && !request->interval_ms;
+	/* A command's threads have ended by the time its total is read. */
+	options->adopt = request->interval_ms || !target_is_command(bench->target);
 	if (target_is_command(bench->target))
 		open_on_command(kernel, bench->target);
 	else

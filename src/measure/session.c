@@ -5,6 +5,9 @@
 #include "kernel/probe.h"
 #include "measure/meter.h"
 
+#include <errno.h>
+#include <signal.h>
+
 struct session {
 	struct bench bench;
 	VEC(struct meter *) meters;
@@ -246,11 +249,33 @@ static void read_span(struct session *session, enum span span, struct measuremen
 	rows_sort(&into->rows, session->bench.request->split);
 }
 
+static bool is_of_departed_thread(const struct row *row)
+{
+	return row->place.id && row->reading.status == READING_IDLE && kill(row->place.id, 0) < 0 &&
+	       errno == ESRCH;
+}
+
+/* A thread's rows end with the last interval in which it ran. */
+static void drop_departed_threads(row_list *rows)
+{
+	size_t kept = 0;
+
+	VEC_EACH(row, rows) {
+		if (is_of_departed_thread(row))
+			row_free(row);
+		else
+			rows->items[kept++] = *row;
+	}
+	rows->count = kept;
+}
+
 void session_read_interval(struct session *session, struct measurement *interval)
 {
 	interval->translated = session->bench.result->translated;
 	interval->narrowed = session->bench.result->narrowed;
 	read_span(session, SPAN_INTERVAL, interval);
+	if (session->bench.request->split == SPLIT_THREAD)
+		drop_departed_threads(&interval->rows);
 }
 
 void session_read_total(struct session *session)
