@@ -6,11 +6,12 @@
 
 extern const struct command help_command;
 extern const struct command record_command;
+extern const struct command stat_command;
 extern const struct command version_command;
 
 /* clang-format off */
 const struct command *const commands[] = {
-	/* stat */
+	&stat_command,
 
 	/* list, doctor */
 
