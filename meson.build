@@ -34,11 +34,13 @@ subdir('src/view')
 subdir('src/cli')
 
 core = static_library('tally-core', sources,
-  c_args: strict, include_directories: includes, dependencies: libraries)
+  c_args: strict + '-ffunction-sections', include_directories: includes, dependencies: libraries)
 core_dependency = declare_dependency(
   link_with: core, include_directories: includes, dependencies: libraries)
 tally = executable('tally', 'src/cli/main.c',
   c_args: strict, dependencies: core_dependency, install: true)
+
+subdir('src/library')
 
 if get_option('tests')
   subdir('tests/unit')

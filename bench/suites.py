@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench import exact_memory, exact_speed
+from bench import exact_memory, exact_speed, library
 from bench.harness import Bench
 
 
@@ -19,4 +19,5 @@ SUITES = {
     "startup": Suite(exact_speed.startup, "exact counts of programs that do next to nothing"),
     "memory": Suite(exact_memory.run, "the exact engine's memory, over native"),
     "exact-profile": Suite(exact_speed.profile, "complete exact profiles, over native"),
+    "library": Suite(library.run, "a reading through libtally, beside a bare read"),
 }

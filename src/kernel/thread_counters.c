@@ -1,7 +1,5 @@
 #include "kernel/thread_counters.h"
 
-#include "diagnose/limits.h"
-#include "host/host.h"
 #include "host/system.h"
 #include "kernel/explain.h"
 #include "kernel/user_page.h"
@@ -78,24 +76,6 @@ static user_page *map_page(struct thread_counters *counters, int fd)
 	return page == MAP_FAILED ? NULL : page;
 }
 
-/* The events that the kernel would open and then count as a false 0, and those with no counter. */
-static void screen(const struct event *event, struct cause *cause)
-{
-	bool kernel_only = event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-			   event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS);
-
-	if (event->gap) {
-		explain_unresolved(event, cause);
-	} else if (!event->counter_count) {
-		cause_set(cause, CAUSE_EVENT_UNSUPPORTED, "%s is measured only over a whole run",
-			  event->name);
-		cause_set_fix(cause, "count task-clock instead");
-	} else if (kernel_only && event->counters[0].attr.exclude_kernel &&
-		   !host_may_count_kernel()) {
-		diagnose_kernel_hidden(event->requested, cause);
-	}
-}
-
 /* Adds one counter of an event to the group of `leader`, which is NULL until one has opened. */
 static void open_member(struct thread_counters *counters, size_t index, size_t counter,
 			struct member **leader, struct cause *refusal)
@@ -135,8 +115,8 @@ static void open_group(struct thread_counters *counters, size_t first, size_t en
 	size_t layers = 0;
 
 	for (size_t i = first; i < end; i++) {
-		if (!refusals[i].id)
-			screen(&events[i], &refusals[i]);
+		if (!refusals[i].id && events[i].gap)
+			explain_unresolved(&events[i], &refusals[i]);
 		layers = MAX(layers, events[i].counter_count);
 	}
 	for (size_t layer = 0; layer < layers; layer++) {

@@ -39,9 +39,13 @@ static void narrow_to_user(struct plan_step *step, const struct cause *why)
 {
 	if (step->event.modes_given)
 		return;
-	if (event_restrict_to_user(&step->event))
-		out_of_memory();
+	AUTO(error_guard) struct error *error = event_restrict_to_user(&step->event);
+
 	step->cause = *why;
+	if (error) {
+		cause_set(&step->cause, CAUSE_UNKNOWN, "%s", error->message);
+		step->method = METHOD_NONE;
+	}
 }
 
 static void use_account(const struct plan_request *request, struct plan_step *step,
@@ -63,8 +67,8 @@ static bool plan_exact(const struct plan_request *request, struct plan_step *ste
 		return false;
 	cause_set(&user_only, CAUSE_MODIFIER_UNSUPPORTED, "the exact engine counts user mode only");
 	cause_set_fix(&user_only, "add :u to ask for just that");
-	narrow_to_user(step, stands_in ? request->pmu_fault : &user_only);
 	step->method = METHOD_EXACT;
+	narrow_to_user(step, stands_in ? request->pmu_fault : &user_only);
 	return true;
 }
 
@@ -149,20 +153,22 @@ static enum plan_method usual_method(const struct plan_request *request, const s
 {
 	const struct pmu *pmu = event->counter_count ? event->counters[0].pmu : NULL;
 
-	return request->subject == SUBJECT_CPUS || (pmu && pmu->system_wide) ? METHOD_CPU_COUNTER :
-									       METHOD_TASK_COUNTER;
+	return request->subject == SUBJECT_CPUS || (pmu && pmu->system_wide) ? METHOD_CPU_COUNTER
+									     : METHOD_TASK_COUNTER;
+}
+
+void plan_settle(const struct plan_request *request, struct plan_step *step)
+{
+	step->method = usual_method(request, &step->event);
+	for (size_t rule = 0; !rules[rule](request, step); rule++)
+		continue;
 }
 
 void plan_make(const struct plan_request *request, plan_steps *steps)
 {
-	VEC_EACH(event, &request->events->events) {
-		struct plan_step step = { .event = copy_event(event),
-					  .method = usual_method(request, event) };
-
-		for (size_t rule = 0; !rules[rule](request, &step); rule++)
-			continue;
-		VEC_PUSH(steps, step);
-	}
+	VEC_EACH(event, &request->events->events)
+		plan_settle(request,
+			    VEC_PUSH(steps, (struct plan_step){ .event = copy_event(event) }));
 }
 
 bool plan_uses(const plan_steps *steps, enum plan_method method)

@@ -55,6 +55,8 @@ typedef VEC(struct plan_step) plan_steps;
 /* Whether the exact engine could count this event. */
 bool plan_exact_serves(const struct event *event);
 
+/* Fills in a step that has only its event, which it may rename. Never exits: libtally uses it. */
+void plan_settle(const struct plan_request *request, struct plan_step *step);
 void plan_make(const struct plan_request *request, plan_steps *steps);
 bool plan_uses(const plan_steps *steps, enum plan_method method);
 void plan_free(plan_steps *steps);
