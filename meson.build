@@ -45,3 +45,6 @@ subdir('src/library')
 if get_option('tests')
   subdir('tests/unit')
 endif
+if get_option('fuzz')
+  subdir('tests/fuzz')
+endif

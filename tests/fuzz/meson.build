@@ -1,0 +1,16 @@
+# Each name is a libFuzzer target, NAME_fuzz.c. tools/fuzz.py runs them.
+fuzz_targets = [
+  'events',
+  'perfdata',
+  'sysfs',
+]
+if host_machine.cpu_family() == 'x86_64'
+  fuzz_targets += 'translator'
+endif
+
+fuzzers = []
+foreach name : fuzz_targets
+  fuzzers += executable(name + '_fuzz', name + '_fuzz.c', 'fuzz.c',
+    link_args: '-fsanitize=fuzzer', dependencies: core_dependency)
+endforeach
+alias_target('fuzzers', fuzzers)

@@ -1,0 +1,168 @@
+/*
+ * The input is a few settings, then machine code. It is translated and never run. What is checked
+ * is that every place in the result leads back to the program, as it must when a signal arrives.
+ */
+#include "base/alloc.h"
+#include "exact/x86_64/layout.h"
+#include "exact/x86_64/locate.h"
+#include "fuzz.h"
+
+#include <string.h>
+
+#define PAGES 3
+#define PROGRAM_SIZE ((size_t)PAGES * CODE_PAGE_SIZE)
+#define CODE_ADDRESS 0x70000000
+#define TABLES_ADDRESS 0x60000000
+#define LINKS 24
+#define BYTES_LOCATED 96 /* from the start of each translation */
+
+struct settings {
+	uint8_t counting : 2, count_not_taken : 1, stop_at_cpu_queries : 1, place : 2, watch : 1,
+		stop : 1;
+	uint8_t trust[PAGES];
+	uint16_t offset;      /* of the code in its pages, around which it wraps */
+	uint8_t other_entry; /* from the code's start; it is also what is watched */
+	uint8_t forgotten_page;
+};
+
+struct program {
+	struct code_source source;
+	struct settings settings;
+	uint64_t address;
+	uint8_t *pages[PAGES]; /* apart, so that the sanitizer sees a read past one */
+	struct translator *translator;
+};
+
+static enum verdict give_page(struct code_source *source, uint64_t address, struct code_page *page)
+{
+	const struct program *program = (const struct program *)source;
+	uint64_t index = (address - program->address) / CODE_PAGE_SIZE;
+
+	if (index >= PAGES)
+		return VERDICT_NOT_CODE;
+	unsigned trust = program->settings.trust[index] % 4;
+	page->bytes = program->pages[index];
+	page->trust = trust > TRUST_CHECKED ? TRUST_WATCHED : trust;
+	page->mapping = trust;
+	return trust > TRUST_CHECKED ? VERDICT_NEEDS_GUARD : VERDICT_READY;
+}
+
+static void load(struct program *program, const uint8_t *code, size_t size)
+{
+	/* Near the cache, far from it, across 4 GiB, and at the top of user space. */
+	static const uint64_t places[] = { 0x400000, 0x555555554000, 0xfffff000, 0x7fffffffc000 };
+
+	program->source.page = give_page;
+	program->address = places[program->settings.place];
+	for (size_t i = 0; i < PAGES; i++)
+		program->pages[i] = memset(must_calloc(1, CODE_PAGE_SIZE), 0xc3, CODE_PAGE_SIZE);
+	for (size_t i = 0; i < MIN(size, PROGRAM_SIZE); i++) {
+		size_t at = (program->settings.offset + i) % PROGRAM_SIZE;
+
+		program->pages[at / CODE_PAGE_SIZE][at % CODE_PAGE_SIZE] = code[i];
+	}
+}
+
+/* The program can write to the tables, so they start as rubbish from the last input. */
+static struct translator *create_translator(struct program *program)
+{
+	static uint8_t *tables;
+	static uint8_t *code;
+	size_t size = translator_least_size();
+
+	tables = tables ? tables : must_calloc(1, TABLES_SIZE);
+	code = code ? memset(code, 0, size) : must_calloc(1, size);
+	return translator_create(&(struct translator_config){
+		.code = { code, CODE_ADDRESS, size },
+		.tables = { tables, TABLES_ADDRESS, TABLES_SIZE },
+		.source = &program->source,
+		.counting = program->settings.counting % (COUNT_TRACE + 1),
+		.count_not_taken = program->settings.count_not_taken,
+		.stop_at_cpu_queries = program->settings.stop_at_cpu_queries,
+	});
+}
+
+static void check_translation(const struct program *program, const struct translation *result)
+{
+	struct location location;
+
+	REQUIRE(result->byte_count <= sizeof(result->bytes));
+	if (result->verdict == VERDICT_FULL)
+		translator_reset(program->translator);
+	if (result->verdict != VERDICT_READY)
+		return;
+	REQUIRE(result->pc - program->address < PROGRAM_SIZE);
+	REQUIRE(translator_locate(program->translator, result->code, &location));
+	if (!(location.state & (STATE_PC_IN_R11 | STATE_RETURNING))) {
+		REQUIRE(location.pc == result->pc);
+		REQUIRE(location.pending.instructions == result->pending.instructions);
+		REQUIRE(location.pending.branches == result->pending.branches);
+	}
+	for (uint64_t i = 1; i < BYTES_LOCATED; i++)
+		translator_locate(program->translator, result->code + i, &location);
+}
+
+static void translate_from(const struct program *program, uint64_t pc)
+{
+	struct translation result;
+
+	for (enum arrival arrival = ARRIVE_BY_JUMP; arrival <= ARRIVE_BY_RETURN; arrival++) {
+		translator_enter(program->translator, pc, arrival, &result);
+		check_translation(program, &result);
+	}
+	/* The number of an exit comes from memory that the program can write. */
+	REQUIRE(!translator_link(program->translator, 0, &result));
+	REQUIRE(!translator_link(program->translator, UINT32_MAX, &result));
+	for (uint32_t exit = 1; exit <= LINKS; exit++)
+		if (translator_link(program->translator, exit, &result))
+			check_translation(program, &result);
+}
+
+static void check_counters(const struct program *program)
+{
+	const struct weight *weights;
+	const struct counted_block *blocks;
+	const struct facts *facts;
+	size_t count = translator_blocks(program->translator, &blocks, &facts);
+
+	REQUIRE(translator_weights(program->translator, &weights) <= TOTAL_COUNTERS);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t end = blocks[i].pc;
+
+		for (size_t j = 0; j < blocks[i].length; j++)
+			end += facts[blocks[i].first_fact + j].length;
+		REQUIRE(!blocks[i].length || end - program->address <= PROGRAM_SIZE);
+	}
+}
+
+static void exercise(const struct program *program)
+{
+	const struct settings *settings = &program->settings;
+	uint64_t start = program->address + settings->offset % PROGRAM_SIZE;
+	uint64_t page = program->address + (uint64_t)settings->forgotten_page % PAGES * CODE_PAGE_SIZE;
+
+	if (settings->watch)
+		translator_watch(program->translator, start + settings->other_entry, settings->stop);
+	translate_from(program, start);
+	translator_forget(program->translator, page, page + CODE_PAGE_SIZE);
+	REQUIRE(!translator_has_code(program->translator, page, page + CODE_PAGE_SIZE));
+	translator_clear_stops(program->translator);
+	translate_from(program, start + settings->other_entry);
+	check_counters(program);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct program program;
+
+	if (size < sizeof(program.settings))
+		return 0;
+	memcpy(&program.settings, data, sizeof(program.settings));
+	load(&program, data + sizeof(program.settings), size - sizeof(program.settings));
+	program.translator = create_translator(&program);
+	exercise(&program);
+	translator_destroy(program.translator);
+	for (size_t i = 0; i < PAGES; i++)
+		free(program.pages[i]);
+	return 0;
+}

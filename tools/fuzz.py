@@ -1,0 +1,87 @@
+"""Runs the libFuzzer targets of tests/fuzz, one at a time, from what earlier runs have found."""
+
+import argparse
+import os
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SOURCES = ROOT / "tests" / "fuzz"
+BUILD = ROOT / "build" / "fuzz"
+TALLY = ROOT / "build" / "tally"
+TARGETS = sorted(path.name.removesuffix("_fuzz") for path in BUILD.glob("tests/fuzz/*_fuzz"))
+# An input of a few kilobytes that needs more than this is a fault.
+CAPS = ["-timeout=20", "-rss_limit_mb=2048", "-malloc_limit_mb=512", "-max_len=32768"]
+RECORDINGS = {
+    "plain": ["-g", "-d", "--sample-cpu"],
+    "compressed": ["-z", "--switch-events"],
+    "dwarf": ["--call-graph=dwarf,256", "-e", "minor-faults:u"],
+}
+
+
+def record_seeds(folder: Path) -> None:
+    """Small recordings by tally and by perf, in file and pipe form."""
+    for recorder in filter(shutil.which, [str(TALLY), "perf"]):
+        for name, flags in RECORDINGS.items():
+            seed = folder / f"{Path(recorder).name}-{name}"
+            command = [recorder, "record", "-e", "page-faults:u", "-c", "20", *flags]
+            if recorder == "perf":
+                command += ["--no-bpf-event", "--no-buildid-cache"]
+            subprocess.run([*command, "-o", seed, "true"], capture_output=True)
+            piped = subprocess.run([*command, "-o", "-", "true"], capture_output=True)
+            seed.with_suffix(".pipe").write_bytes(piped.stdout)
+
+
+def code_seeds(folder: Path) -> None:
+    """Pieces of tally's own machine code, each after random settings."""
+    text = folder / "text"
+    subprocess.run(["objcopy", "-Obinary", "-j.text", TALLY, text], check=True)
+    code, chance = text.read_bytes(), random.Random(1)
+    text.unlink()
+    for number in range(24):
+        start = chance.randrange(len(code) // 16) * 16
+        (folder / f"code-{number}").write_bytes(chance.randbytes(8) + code[start : start + 200])
+
+
+SEEDERS = {"perfdata": record_seeds, "translator": code_seeds}
+
+
+def fuzz(target: str, corpus: Path, *flags: str) -> int:
+    """Gives libFuzzer's status. It keeps an input that fails beside the corpus."""
+    if not corpus.exists():
+        corpus.mkdir(parents=True)
+        if target in SEEDERS:
+            SEEDERS[target](corpus)
+    seeds = [folder for folder in [SOURCES / "seeds" / target] if folder.exists()]
+    program = BUILD / "tests" / "fuzz" / f"{target}_fuzz"
+    environment = os.environ | {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"}
+    command = [str(program), *CAPS, f"-artifact_prefix={corpus}-", *flags]
+    return subprocess.run([*command, corpus, *seeds], cwd=ROOT, env=environment).returncode
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
+    parser.add_argument("seconds", nargs="?", type=int, default=600, help="for each target")
+    parser.add_argument("targets", nargs="*", help=f"of {', '.join(TARGETS)}; all by default")
+    parser.add_argument("--corpus", type=Path, default=BUILD / "corpus", help="its folder")
+    parser.add_argument("--runs", type=int, help="stop after so many inputs, with a fixed seed")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.targets) - set(TARGETS):
+        parser.error(f"no such target: {', '.join(unknown)}")
+    flags = [f"-max_total_time={arguments.seconds}", "-print_funcs=0", "-print_final_stats=1"]
+    if arguments.runs:
+        flags += [f"-runs={arguments.runs}", "-seed=1"]
+    statuses = {
+        target: fuzz(target, arguments.corpus.resolve() / target, *flags)
+        for target in arguments.targets or TARGETS
+    }
+    for target, status in statuses.items():
+        print(f"{target}: {'FAILED' if status else 'nothing found'}")
+    return any(statuses.values())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
