@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -10,13 +11,14 @@
 struct cursor {
 	const uint8_t *start, *at, *end;
 	uint64_t origin; /* the offset of `start` in its file, for messages */
+	bool swapped;	 /* its integers are in the other byte order */
 };
 
 static inline struct cursor cursor_over(const void *bytes, size_t size, uint64_t origin)
 {
 	const uint8_t *start = bytes;
 
-	return (struct cursor){ start, start, start + size, origin };
+	return (struct cursor){ start, start, start + size, origin, false };
 }
 
 static inline size_t cursor_left(const struct cursor *in)
@@ -47,6 +49,7 @@ static inline struct error *cursor_skip(struct cursor *in, uint64_t size)
 static inline struct error *cursor_take(struct cursor *in, uint64_t size, struct cursor *part)
 {
 	*part = cursor_over(in->at, (size_t)MIN(size, cursor_left(in)), cursor_offset(in));
+	part->swapped = in->swapped;
 	return cursor_skip(in, size);
 }
 
@@ -64,17 +67,29 @@ static inline struct error *cursor_copy(struct cursor *in, void *out, size_t siz
 
 static inline struct error *cursor_u16(struct cursor *in, uint16_t *value)
 {
-	return cursor_copy(in, value, sizeof(*value));
+	struct error *error = cursor_copy(in, value, sizeof(*value));
+
+	if (in->swapped)
+		*value = __builtin_bswap16(*value);
+	return error;
 }
 
 static inline struct error *cursor_u32(struct cursor *in, uint32_t *value)
 {
-	return cursor_copy(in, value, sizeof(*value));
+	struct error *error = cursor_copy(in, value, sizeof(*value));
+
+	if (in->swapped)
+		*value = __builtin_bswap32(*value);
+	return error;
 }
 
 static inline struct error *cursor_u64(struct cursor *in, uint64_t *value)
 {
-	return cursor_copy(in, value, sizeof(*value));
+	struct error *error = cursor_copy(in, value, sizeof(*value));
+
+	if (in->swapped)
+		*value = __builtin_bswap64(*value);
+	return error;
 }
 
 /* A string that ends in a NUL before the cursor does. It stays in the input. */

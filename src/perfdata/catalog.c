@@ -2,6 +2,7 @@
 
 #include "event/event.h"
 #include "perfdata/format.h"
+#include "perfdata/swap.h"
 
 #include <search.h>
 
@@ -40,6 +41,8 @@ struct error *catalog_add_event(struct catalog *catalog, struct cursor *attr, st
 		return error_at(ids, "more than %d event ids", EVENT_IDS_MAX);
 	struct perfdata_event *event = VEC_PUSH(&catalog->info.events, (struct perfdata_event){ 0 });
 	TRY(cursor_copy(attr, &event->attr, MIN(cursor_left(attr), sizeof(event->attr))));
+	if (attr->swapped)
+		swap_attr(&event->attr);
 	event->source = source_of(&event->attr);
 	while (cursor_left(ids) >= sizeof(id)) {
 		TRY(cursor_u64(ids, &id));
@@ -47,6 +50,18 @@ struct error *catalog_add_event(struct catalog *catalog, struct cursor *attr, st
 			VEC_PUSH(&event->ids, id);
 		*map_slot(&catalog->event_by_id, id) = index;
 	}
+	return NULL;
+}
+
+struct error *catalog_add_event_type(struct catalog *catalog, struct cursor *in)
+{
+	uint64_t config;
+
+	TRY(cursor_u64(in, &config));
+	VEC_EACH(event, &catalog->info.events)
+		if (!event->name && event->attr.type == PERF_TYPE_TRACEPOINT &&
+		    event->attr.config == config)
+			event->name = must_strndup((const char *)in->at, cursor_left(in));
 	return NULL;
 }
 

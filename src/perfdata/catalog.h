@@ -20,6 +20,7 @@ struct catalog {
 	void *build_id_by_path; /* a tsearch() tree */
 	VEC(char *) names;	/* by index; in a pipe they may come before their events */
 	bool sealed;		/* no more events */
+	bool has_lanes;		/* its samples are in other files */
 	enum recording_state state;
 };
 
@@ -27,6 +28,8 @@ void catalog_free(struct catalog *catalog);
 
 /* Both cursors are used up. The attribute may be of any version. */
 struct error *catalog_add_event(struct catalog *catalog, struct cursor *attr, struct cursor *ids);
+/* A tracepoint's id and name, which is how old files name their events. */
+struct error *catalog_add_event_type(struct catalog *catalog, struct cursor *in);
 /* NULL if no event has this id. */
 struct perfdata_event *catalog_event(const struct catalog *catalog, uint64_t id);
 /* Once all events are in: names those that have no name. Fails if there is none. */

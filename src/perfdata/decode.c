@@ -16,15 +16,15 @@ static size_t bytes_of(uint64_t fields)
 	return __builtin_popcountll(fields) * sizeof(uint64_t);
 }
 
-static struct error *read_ids(struct cursor *in, pid_t *first, pid_t *second)
+struct error *decode_pair(struct cursor *in, int32_t *first, int32_t *second)
 {
-	TRY(cursor_copy(in, first, sizeof(*first)));
-	return cursor_copy(in, second, sizeof(*second));
+	TRY(cursor_u32(in, (uint32_t *)first));
+	return cursor_u32(in, (uint32_t *)second);
 }
 
 static struct error *read_range(struct cursor *in, struct record *record)
 {
-	TRY(read_ids(in, &record->pid, &record->tid));
+	TRY(decode_pair(in, &record->pid, &record->tid));
 	TRY(cursor_u64(in, &record->mmap.start));
 	TRY(cursor_u64(in, &record->mmap.size));
 	return cursor_u64(in, &record->mmap.offset);
@@ -37,19 +37,28 @@ static struct error *read_mmap(uint16_t misc, struct cursor *in, struct record *
 	return cursor_string(in, &record->mmap.path);
 }
 
+static struct error *read_identity(uint16_t misc, struct cursor *in, struct record_mmap *mmap)
+{
+	union file_identity identity;
+
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		TRY(cursor_copy(in, &identity, sizeof(identity)));
+		mmap->build_id = build_id_from_bytes(identity.build_id, identity.build_id_size);
+		return NULL;
+	}
+	TRY(cursor_u32(in, &identity.major));
+	TRY(cursor_u32(in, &identity.minor));
+	mmap->device = makedev(identity.major, identity.minor);
+	TRY(cursor_u64(in, &mmap->inode));
+	return cursor_u64(in, &identity.generation);
+}
+
 static struct error *read_mmap2(uint16_t misc, struct cursor *in, struct record *record)
 {
 	struct record_mmap *mmap = &record->mmap;
-	union file_identity identity;
 
 	TRY(read_range(in, record));
-	TRY(cursor_copy(in, &identity, sizeof(identity)));
-	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		mmap->build_id = build_id_from_bytes(identity.build_id, identity.build_id_size);
-	} else {
-		mmap->device = makedev(identity.major, identity.minor);
-		mmap->inode = identity.inode;
-	}
+	TRY(read_identity(misc, in, mmap));
 	TRY(cursor_u32(in, &mmap->protection));
 	TRY(cursor_u32(in, &mmap->flags));
 	return cursor_string(in, &mmap->path);
@@ -75,15 +84,15 @@ static struct error *read_kernel_symbol(uint16_t misc, struct cursor *in, struct
 static struct error *read_comm(uint16_t misc, struct cursor *in, struct record *record)
 {
 	record->comm.exec = misc & PERF_RECORD_MISC_COMM_EXEC;
-	TRY(read_ids(in, &record->pid, &record->tid));
+	TRY(decode_pair(in, &record->pid, &record->tid));
 	return cursor_string(in, &record->comm.name);
 }
 
 static struct error *read_task(uint16_t misc, struct cursor *in, struct record *record)
 {
 	record->task.existed = misc & PERF_RECORD_MISC_FORK_EXEC;
-	TRY(read_ids(in, &record->pid, &record->task.parent_pid));
-	return read_ids(in, &record->tid, &record->task.parent_tid);
+	TRY(decode_pair(in, &record->pid, &record->task.parent_pid));
+	return decode_pair(in, &record->tid, &record->task.parent_tid);
 }
 
 static struct error *read_switch(uint16_t misc, struct cursor *in, struct record *record)
@@ -101,7 +110,7 @@ static struct error *read_switch(uint16_t misc, struct cursor *in, struct record
 static struct error *read_cpu_switch(uint16_t misc, struct cursor *in, struct record *record)
 {
 	TRY(read_switch(misc, in, record));
-	return read_ids(in, &record->context_switch.other_pid, &record->context_switch.other_tid);
+	return decode_pair(in, &record->context_switch.other_pid, &record->context_switch.other_tid);
 }
 
 static struct error *read_lost(uint16_t misc, struct cursor *in, struct record *record)
@@ -187,13 +196,13 @@ static struct error *read_trailer(uint64_t type, struct cursor *in, struct decod
 		return cursor_overrun(in, size);
 	trailer.at = in->end -= size;
 	if (type & PERF_SAMPLE_TID)
-		TRY(read_ids(&trailer, &out->record.pid, &out->record.tid));
+		TRY(decode_pair(&trailer, &out->record.pid, &out->record.tid));
 	if (type & PERF_SAMPLE_TIME)
 		TRY(cursor_u64(&trailer, &out->record.time));
 	out->timed = type & PERF_SAMPLE_TIME;
 	TRY(cursor_skip(&trailer, bytes_of(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID))));
 	if (type & PERF_SAMPLE_CPU)
-		return cursor_copy(&trailer, &out->record.cpu, sizeof(out->record.cpu));
+		return cursor_u32(&trailer, (uint32_t *)&out->record.cpu);
 	return NULL;
 }
 

@@ -21,10 +21,12 @@ struct decoded {
 /* Whether decode_record() knows this kind of record. The others have no bearing on a profile. */
 bool decode_wants(const struct perf_event_header *header);
 
-/* The body is aligned to 8 bytes, and the result points into it. */
+/* The body is aligned to 8 bytes, and the result points into it. Swapped lists are mended in place. */
 struct error *decode_record(const struct catalog *catalog, const struct perf_event_header *header,
 		     struct cursor body, struct decoded *out);
 
 /* The fields of a PERF_RECORD_SAMPLE of this event. */
 struct error *decode_sample(const struct perf_event_attr *attr, struct cursor *in,
 			    struct decoded *out);
+/* Two numbers in the room of one word, such as a pid and a tid. */
+struct error *decode_pair(struct cursor *in, int32_t *first, int32_t *second);

@@ -1,5 +1,7 @@
 #include "perfdata/decode.h"
 
+#include "perfdata/swap.h"
+
 #include <inttypes.h>
 
 /* Newer than the oldest kernel headers that tally is built with. */
@@ -18,6 +20,8 @@ static struct error *take_words(struct cursor *in, uint64_t count, size_t words_
 		return error_at(in, "a list of %" PRIu64 " items does not fit its sample", count);
 	if ((uintptr_t)in->at % sizeof(uint64_t))
 		return error_at(in, "a list in a sample is not aligned");
+	if (in->swapped)
+		swap_words((void *)in->at, count * words_each);
 	*words = (const void *)in->at;
 	return cursor_skip(in, count * words_each * sizeof(uint64_t));
 }
@@ -25,21 +29,18 @@ static struct error *take_words(struct cursor *in, uint64_t count, size_t words_
 static struct error *read_head(uint64_t type, struct cursor *in, struct record *record)
 {
 	uint64_t unused;
+	int32_t reserved;
 
 	TRY(optional_u64(in, type & PERF_SAMPLE_IDENTIFIER, &unused));
 	TRY(optional_u64(in, type & PERF_SAMPLE_IP, &record->sample.ip));
-	if (type & PERF_SAMPLE_TID) {
-		TRY(cursor_copy(in, &record->pid, sizeof(record->pid)));
-		TRY(cursor_copy(in, &record->tid, sizeof(record->tid)));
-	}
+	if (type & PERF_SAMPLE_TID)
+		TRY(decode_pair(in, &record->pid, &record->tid));
 	TRY(optional_u64(in, type & PERF_SAMPLE_TIME, &record->time));
 	TRY(optional_u64(in, type & PERF_SAMPLE_ADDR, &record->sample.address));
 	TRY(optional_u64(in, type & PERF_SAMPLE_ID, &unused));
 	TRY(optional_u64(in, type & PERF_SAMPLE_STREAM_ID, &unused));
-	if (type & PERF_SAMPLE_CPU) {
-		TRY(cursor_copy(in, &record->cpu, sizeof(record->cpu)));
-		TRY(cursor_skip(in, sizeof(uint32_t)));
-	}
+	if (type & PERF_SAMPLE_CPU)
+		TRY(decode_pair(in, &record->cpu, &reserved));
 	return optional_u64(in, type & PERF_SAMPLE_PERIOD, &record->sample.period);
 }
 
@@ -89,6 +90,8 @@ static struct error *read_branches(uint64_t filter, struct cursor *in, struct re
 	TRY(take_words(in, count, sizeof(*sample->branches) / sizeof(*words), &words));
 	sample->branches = (const void *)words;
 	sample->branch_count = count;
+	for (size_t i = 0; in->swapped && i < count; i++)
+		swap_branch_flags((struct perf_branch_entry *)&sample->branches[i]);
 	return filter & SAMPLE_BRANCH_COUNTERS ? take_words(in, count, 1, &words) : NULL;
 }
 

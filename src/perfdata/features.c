@@ -1,5 +1,7 @@
 #include "perfdata/features.h"
 
+#include "perfdata/swap.h"
+
 #include <inttypes.h>
 
 #define WORDS_MAX (1 << 20)
@@ -48,7 +50,7 @@ static struct error *read_build_ids(struct catalog *catalog, struct cursor *in)
 		struct perf_event_header header;
 		struct cursor body;
 
-		TRY(cursor_copy(in, &header, sizeof(header)));
+		TRY(read_record_header(in, &header));
 		if (header.size < sizeof(header))
 			return error_at(in, "a build id's entry has size %u", header.size);
 		TRY(cursor_take(in, header.size - sizeof(header), &body));
@@ -167,9 +169,9 @@ static bool write_branch_stack(const struct perfdata_info *info, byte_list *out)
 
 static struct error *read_directory(struct catalog *catalog, struct cursor *in)
 {
-	(void)catalog;
-	return error_at(in, "its samples are in other files (perf record --threads); "
-			    "join them with perf inject");
+	(void)in;
+	catalog->has_lanes = true;
+	return NULL;
 }
 
 static struct error *read_compression(struct catalog *catalog, struct cursor *in)

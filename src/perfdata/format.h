@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 #define PERFDATA_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
+#define PERFDATA_FIRST_MAGIC "PERFFILE" /* before perf 3.4 */
+#define EVENT_TYPE_SIZE 72 /* a config and its name, in old files */
 #define PIPE_HEADER_SIZE 16
 #define RECORD_SIZE_MAX 0xfff8 /* the size field has 16 bits, and records are aligned */
 #define WRITTEN_ATTR_SIZE PERF_ATTR_SIZE_VER7
@@ -25,7 +27,7 @@ struct file_section {
 struct file_header {
 	uint64_t magic, size;
 	uint64_t attr_size; /* of an attribute and the file_section of its ids together */
-	struct file_section attrs, data, unused;
+	struct file_section attrs, data, event_types;
 	uint64_t features[FEATURE_COUNT / 64];
 };
 
@@ -51,6 +53,7 @@ enum feature {
 enum user_record {
 	USER_RECORD_FIRST = 64,
 	USER_RECORD_ATTR = 64,
+	USER_RECORD_EVENT_TYPE = 65,
 	USER_RECORD_TRACING_DATA = 66, /* followed by data that its size leaves out */
 	USER_RECORD_BUILD_ID = 67,
 	USER_RECORD_FINISHED_ROUND = 68, /* each ring buffer has been emptied once more */

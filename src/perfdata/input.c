@@ -58,6 +58,7 @@ struct error *input_peek(struct input *input, size_t size, struct cursor *bytes)
 
 	*bytes = cursor_over(input->buffer + input->start, MIN(size, input->end - input->start),
 			     input->offset);
+	bytes->swapped = input->swapped;
 	return error;
 }
 
@@ -104,5 +105,6 @@ struct error *input_section(const struct input *input, uint64_t offset, uint64_t
 	if (got < 0)
 		return error_from_errno(errno, "at offset %" PRIu64, offset);
 	*bytes = cursor_over(storage->items, got, offset);
+	bytes->swapped = input->swapped;
 	return NULL;
 }

@@ -8,6 +8,7 @@ struct input {
 	int fd;
 	uint64_t size;	 /* of a regular file; 0 for anything else */
 	uint64_t offset; /* of the first unread byte */
+	bool swapped;	 /* for the cursors that it gives */
 	uint8_t *buffer;
 	size_t start, end; /* the unread part of the buffer */
 };

@@ -9,12 +9,14 @@ sources += files(
   'header.c',
   'info.c',
   'input.c',
+  'lanes.c',
   'machine.c',
   'notes.c',
   'order.c',
   'preamble.c',
   'reader.c',
   'stream.c',
+  'swap.c',
   'writer.c',
 )
 libraries += dependency('libzstd', static: link_static)

@@ -27,7 +27,7 @@ static void sort(struct order *order)
 	order->unsorted = false;
 }
 
-static void release_until(struct order *order, uint64_t time)
+void order_release_until(struct order *order, uint64_t time)
 {
 	sort(order);
 	while (order->ready < order->entries.count &&
@@ -51,13 +51,13 @@ void order_add(struct order *order, uint64_t time, void *item, size_t bytes)
 
 void order_end_round(struct order *order)
 {
-	release_until(order, order->newest_of_last_round);
+	order_release_until(order, order->newest_of_last_round);
 	order->newest_of_last_round = order->newest;
 }
 
 void order_end(struct order *order)
 {
-	release_until(order, UINT64_MAX);
+	order_release_until(order, UINT64_MAX);
 }
 
 static void drop_taken(struct order *order)

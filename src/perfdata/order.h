@@ -30,6 +30,8 @@ void order_free(struct order *order);
 /* Only while none is ready. Past SORT_WINDOW_BYTES, the older half becomes ready. */
 void order_add(struct order *order, uint64_t time, void *item, size_t bytes);
 void order_end_round(struct order *order);
+/* Nothing that is older is still to come. */
+void order_release_until(struct order *order, uint64_t time);
 void order_end(struct order *order);
 
 /* The oldest item that is ready, now the caller's, or NULL. */

@@ -3,9 +3,8 @@
 #include "perfdata/decode.h"
 #include "perfdata/features.h"
 #include "perfdata/header.h"
+#include "perfdata/lanes.h"
 #include "perfdata/notes.h"
-#include "perfdata/order.h"
-#include "perfdata/stream.h"
 
 #include <inttypes.h>
 
@@ -17,8 +16,7 @@ struct held {
 
 struct perfdata_reader {
 	char *path;
-	struct input input;
-	struct stream stream;
+	struct lanes lanes;
 	struct catalog catalog;
 	struct order order;
 	struct held *current;
@@ -26,7 +24,8 @@ struct perfdata_reader {
 	struct perfdata_totals totals;
 	uint64_t lost, lost_restated;
 	struct error *damage;
-	bool ended;
+	struct error *first_skipped; /* what was wrong with a record that could be stepped over */
+	uint64_t skipped;
 };
 
 static struct error *read_attr_record(struct catalog *catalog, struct cursor *in)
@@ -48,7 +47,7 @@ static struct error *read_tracing_record(struct perfdata_reader *reader, struct 
 	TRY(cursor_u32(in, &size));
 	if (size > SECTION_SIZE_MAX)
 		return error_at(in, "tracepoint formats of more than %d MiB", SECTION_SIZE_MAX >> 20);
-	return input_skip(&reader->input, size, data->count ? NULL : data);
+	return input_skip(&reader->lanes.current->input, size, data->count ? NULL : data);
 }
 
 static struct error *skip_aux_data(struct perfdata_reader *reader, struct cursor *in)
@@ -57,7 +56,7 @@ static struct error *skip_aux_data(struct perfdata_reader *reader, struct cursor
 
 	TRY(cursor_u64(in, &size));
 	reader->totals.aux_bytes += size;
-	return input_skip(&reader->input, size, NULL);
+	return input_skip(&reader->lanes.current->input, size, NULL);
 }
 
 static struct error *read_feature_record(struct catalog *catalog, struct cursor *in)
@@ -72,18 +71,21 @@ static struct error *read_user_record(struct perfdata_reader *reader, struct raw
 {
 	uint32_t type = raw->header.type;
 
-	if (reader->stream.unpacked_last &&
+	if (reader->lanes.current->stream.unpacked_last &&
 	    (type == USER_RECORD_TRACING_DATA || type == USER_RECORD_AUXTRACE))
 		return error_at(&raw->body, "a record of type %" PRIu32 " is compressed", type);
 	switch (type) {
 	case USER_RECORD_ATTR:
 		return read_attr_record(&reader->catalog, &raw->body);
+	case USER_RECORD_EVENT_TYPE:
+		return catalog_add_event_type(&reader->catalog, &raw->body);
 	case USER_RECORD_TRACING_DATA:
 		return read_tracing_record(reader, &raw->body);
 	case USER_RECORD_BUILD_ID:
 		return catalog_add_build_id(&reader->catalog, raw->header.misc, &raw->body);
 	case USER_RECORD_FINISHED_ROUND:
-		order_end_round(&reader->order);
+		if (!reader->catalog.has_lanes)
+			order_end_round(&reader->order);
 		return NULL;
 	case USER_RECORD_AUXTRACE:
 		return skip_aux_data(reader, &raw->body);
@@ -102,27 +104,43 @@ static struct error *hold(struct perfdata_reader *reader, const struct raw_recor
 	AUTO_FREE struct held *held = must_realloc(NULL, 1, sizeof(*held) + size);
 	struct cursor body = cursor_over(held->body, size, cursor_offset(&raw->body));
 
-	if (!reader->catalog.sealed)
-		TRY(catalog_seal(&reader->catalog));
+	body.swapped = raw->body.swapped;
 	memcpy(held->body, raw->body.at, size);
 	TRY(decode_record(&reader->catalog, &raw->header, body, &held->decoded));
 	uint64_t time = held->decoded.timed ? held->decoded.record.time : reader->order.newest;
-	size += sizeof(*held);
-	order_add(&reader->order, time == UINT64_MAX ? 0 : time, TAKE(held), size);
+	reader->lanes.current->time = time = time == UINT64_MAX ? 0 : time;
+	order_add(&reader->order, time, held, size + sizeof(*held));
+	held = NULL;
 	return NULL;
 }
 
-static struct error *read_record(struct perfdata_reader *reader)
+/* A record with a sound header does not cost the ones after it. */
+static void hold_or_skip(struct perfdata_reader *reader, const struct raw_record *raw)
+{
+	struct error *error = hold(reader, raw);
+
+	if (error && !reader->skipped++)
+		reader->first_skipped = error;
+	else
+		error_destroy(error);
+}
+
+static struct error *read_record(struct perfdata_reader *reader, struct lane *lane)
 {
 	struct raw_record raw;
 
-	TRY(stream_next(&reader->stream, &raw));
-	reader->ended = !raw.header.size;
-	if (reader->ended)
+	TRY(stream_next(&lane->stream, &raw));
+	lane->ended = !raw.header.size;
+	if (lane->ended)
 		return NULL;
 	if (raw.header.type >= USER_RECORD_FIRST)
 		return read_user_record(reader, &raw);
-	return decode_wants(&raw.header) ? hold(reader, &raw) : NULL;
+	if (!decode_wants(&raw.header))
+		return NULL;
+	if (!reader->catalog.sealed)
+		TRY(catalog_seal(&reader->catalog));
+	hold_or_skip(reader, &raw);
+	return NULL;
 }
 
 static struct error *damage_in_notes(const struct perfdata_reader *reader)
@@ -137,32 +155,54 @@ static struct error *damage_in_notes(const struct perfdata_reader *reader)
 	return error_create(
 		"at offset %" PRIu64
 		": the recording was cut off (killed, or out of space); later samples are missing",
-		reader->input.offset);
+		reader->lanes.all.items[0]->input.offset);
 }
 
-/* A fault in the records says more than one found in the header, and takes its place. */
-static void end_reading(struct perfdata_reader *reader, struct error *error)
+static void end_reading(struct perfdata_reader *reader)
 {
-	reader->ended = true;
 	order_end(&reader->order);
-	if (error) {
-		error_destroy(reader->damage);
-		reader->damage =
-			error_create("%s; all records from there on are missing", error->message);
-		error_destroy(error);
-	} else if (!reader->damage) {
-		reader->damage = damage_in_notes(reader);
+	reader->damage = reader->damage ?: damage_in_notes(reader);
+	if (reader->skipped) {
+		AUTO(error_guard) struct error *later = reader->damage;
+
+		reader->damage = error_create("%s; damaged records left out: %" PRIu64 "%s%s",
+					      reader->first_skipped->message, reader->skipped,
+					      later ? "; " : "", later ? later->message : "");
 	}
 	reader->damage = error_prefix(reader->damage, "%s", reader->path);
 }
 
+/* A fault in the records says more than one found in the header, and takes its place. */
 static void advance(struct perfdata_reader *reader)
 {
-	struct error *error = read_record(reader);
+	struct lane *lane = reader->lanes.current;
+	uint64_t offset = lane->input.offset;
+	struct error *error = read_record(reader, lane);
 
-	reader->totals.bytes_read = reader->input.offset;
-	if (error || reader->ended)
-		end_reading(reader, error);
+	reader->totals.bytes_read += lane->input.offset - offset;
+	if (error) {
+		lane->ended = true;
+		error_destroy(reader->damage);
+		reader->damage =
+			error_create("%s; all records from there on are missing", error->message);
+		error_destroy(error);
+	}
+	lanes_turn(&reader->lanes, &reader->order);
+	if (!reader->lanes.current)
+		end_reading(reader);
+}
+
+static struct error *open_lanes(struct perfdata_reader *reader, const char *path)
+{
+	struct lanes *lanes = &reader->lanes;
+
+	TRY(lanes_open(lanes, path, &reader->catalog.info.captured));
+	struct lane *first = lanes->current;
+	TRY(header_read(&first->input, &reader->catalog, &first->stream.end, &reader->damage));
+	if (reader->catalog.has_lanes)
+		TRY(lanes_open_rest(lanes, path));
+	reader->totals.file_size = lanes_size(lanes);
+	return NULL;
 }
 
 /* A pipe declares its events in the records before the kernel's first. */
@@ -170,15 +210,10 @@ static struct error *start(struct perfdata_reader *reader, const char *path)
 {
 	struct catalog *catalog = &reader->catalog;
 
-	TRY(error_prefix(input_open(&reader->input, path, &catalog->info.captured), "%s",
-			 reader->path));
-	reader->totals.file_size = reader->input.size;
-	reader->stream.input = &reader->input;
-	TRY(error_prefix(header_read(&reader->input, catalog, &reader->stream.end, &reader->damage),
-			 "%s", reader->path));
-	while (!reader->ended && !catalog->sealed)
+	TRY(error_prefix(open_lanes(reader, path), "%s", reader->path));
+	while (reader->lanes.current && !catalog->sealed)
 		advance(reader);
-	if (!catalog->info.events.count && reader->ended && reader->damage)
+	if (!catalog->info.events.count && reader->damage)
 		return TAKE(reader->damage);
 	return error_prefix(catalog_seal(catalog), "%s", reader->path);
 }
@@ -201,8 +236,8 @@ void perfdata_close(struct perfdata_reader *reader)
 	order_free(&reader->order);
 	map_free(&reader->last_count);
 	catalog_free(&reader->catalog);
-	stream_free(&reader->stream);
-	input_close(&reader->input);
+	lanes_close(&reader->lanes);
+	error_destroy(reader->first_skipped);
 	error_destroy(reader->damage);
 	free(reader->path);
 	free(reader);
@@ -273,7 +308,7 @@ static void complete(struct perfdata_reader *reader, struct decoded *decoded)
 static bool take_next(struct perfdata_reader *reader)
 {
 	free(reader->current);
-	while (!(reader->current = order_take(&reader->order)) && !reader->ended)
+	while (!(reader->current = order_take(&reader->order)) && reader->lanes.current)
 		advance(reader);
 	return reader->current;
 }

@@ -1,6 +1,7 @@
 #include "perfdata/stream.h"
 
 #include "perfdata/format.h"
+#include "perfdata/swap.h"
 
 #include <inttypes.h>
 
@@ -14,7 +15,9 @@ void stream_free(struct stream *stream)
 
 static struct error *read_header(struct cursor in, struct perf_event_header *header)
 {
-	memcpy(header, in.at, sizeof(*header));
+	struct cursor rest = in;
+
+	TRY(read_record_header(&rest, header));
 	if (header->size < sizeof(*header))
 		return error_at(&in, "a record has the impossible size %u", header->size);
 	if (!header->type || header->type >= USER_RECORD_LIMIT)
@@ -56,8 +59,11 @@ static struct error *next_in_file(struct stream *stream, struct raw_record *reco
 /* Offsets within unpacked records count from the compressed record that completed them. */
 static struct cursor unpacked_bytes(const struct stream *stream)
 {
-	return cursor_over(stream->unpacked + stream->unpacked_start,
+	struct cursor bytes = cursor_over(stream->unpacked + stream->unpacked_start,
 			   stream->unpacked_end - stream->unpacked_start, stream->packed_offset);
+
+	bytes.swapped = stream->input->swapped;
+	return bytes;
 }
 
 static struct error *unpack_more(struct stream *stream)
