@@ -47,7 +47,7 @@ static struct error *read_head(struct tep_handle *tep, struct cursor *in)
 		return error_at(in, "they are not in the layout of trace.dat");
 	TRY(cursor_copy(in, machine, sizeof(machine)));
 	tep_set_file_bigendian(tep, machine[0] ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	in->swapped = !machine[0] != (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+	in->swapped = (machine[0] != 0) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 	tep_set_long_size(tep, machine[1] == 4 ? 4 : 8);
 	TRY(cursor_skip(in, sizeof(uint32_t)));
 	for (int header = 0; header < 2; header++) {
