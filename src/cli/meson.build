@@ -1,7 +1,9 @@
 sources += files(
   'command.c',
   'commands.c',
+  'doctor.c',
   'help.c',
+  'list.c',
   'message.c',
   'value.c',
   'version.c',

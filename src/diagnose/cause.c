@@ -16,6 +16,7 @@ static const struct {
 				  "see why the driver declined: sudo dmesg | grep -iE 'pmu|perfevents'" },
 	[CAUSE_PMU_COUNTS_NOTHING] = { "pmu-counts-nothing",
 				       "have the firmware or the hypervisor enable the PMU" },
+	[CAUSE_PMU_MISCOUNTS] = { "pmu-miscounts", "count instructions with --engine=exact" },
 	[CAUSE_NO_OVERFLOW_INTERRUPT] = { "no-overflow-interrupt",
 					  "sample on a timer instead: -e cpu-clock" },
 	[CAUSE_EVENT_UNSUPPORTED] = { "event-unsupported",

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 enum catalog_family {
 	FAMILY_HARDWARE,
 	FAMILY_CACHE,
@@ -29,6 +31,13 @@ struct catalog_visitor {
 /* In the order of the families. */
 void catalog_each(const struct catalog_visitor *visitor);
 const char *catalog_family_name(enum catalog_family family);
+/* Such as "Cache events". */
+const char *catalog_family_title(enum catalog_family family);
+
+/* A pattern is a family's name, a glob, or a part of a name or alias. Case is ignored. */
+bool catalog_matches(const struct catalog_entry *entry, const char *pattern);
+/* The error for a pattern that matches nothing, with the nearest names. */
+struct error *catalog_no_match(const char *pattern);
 
 /* The error for a name that is not in the catalog, with the nearest that are. */
 struct error *catalog_unknown(const char *name);

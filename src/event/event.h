@@ -84,6 +84,9 @@ struct event_list {
 struct error *event_list_parse(struct event_list *list, const char *text);
 void event_list_free(struct event_list *list);
 
+/* Cuts off, in place, the spaces and byte-order mark that the parser would ignore at both ends. */
+char *event_trim(char *text);
+
 /* For example event_is(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS). Also for caches. */
 static inline bool event_is(const struct event *event, uint32_t type, uint64_t config)
 {

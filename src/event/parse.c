@@ -22,6 +22,17 @@ static size_t space_length(const char *at)
 	return *at && strchr(" \t\r\n", *at);
 }
 
+char *event_trim(char *text)
+{
+	while (space_length(text))
+		text += space_length(text);
+	char *end = text;
+	for (char *at = text; *at; at += MAX(space_length(at), 1))
+		end = space_length(at) ? end : at + 1;
+	*end = '\0';
+	return text;
+}
+
 static const char *skip_separators(const char *at)
 {
 	while (*at == ',' || space_length(at))

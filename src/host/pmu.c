@@ -98,3 +98,14 @@ const struct pmu *host_pmu_of_type(uint32_t type)
 			return &pmus[i];
 	return NULL;
 }
+
+int host_first_cpu(const struct pmu *pmu)
+{
+	struct cpus online = { 0 };
+
+	error_destroy(host_online_cpus(&online));
+	CPUS_EACH(cpu, &online)
+		if (pmu_covers(pmu, cpu))
+			return cpu;
+	return 0;
+}

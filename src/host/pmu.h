@@ -22,6 +22,9 @@ size_t host_core_pmus(const struct pmu **pmus);
 const struct pmu *host_pmu_named(const char *name);
 const struct pmu *host_pmu_of_type(uint32_t type);
 
+/* The lowest online CPU that the PMU covers; NULL covers all. */
+int host_first_cpu(const struct pmu *pmu);
+
 static inline bool pmu_covers(const struct pmu *pmu, int cpu)
 {
 	return !pmu || cpus_next(&pmu->cpus, -1) < 0 || cpus_has(&pmu->cpus, cpu);

@@ -84,7 +84,7 @@ void explain_unresolved(const struct event *event, struct cause *cause)
 			  event->name);
 }
 
-static bool counts_nothing(const struct attempt *attempt, struct cause *cause)
+bool explain_false_zero(const struct attempt *attempt, struct cause *cause)
 {
 	struct cause fault;
 
@@ -101,7 +101,7 @@ enum reading_status explain_count(const struct attempt *attempt, const struct ra
 {
 	enum reading_status status = diagnose_schedule(attempt, count, cause);
 
-	if (!count->value && count->running_ns && counts_nothing(attempt, cause))
+	if (!count->value && count->running_ns && explain_false_zero(attempt, cause))
 		return READING_UNAVAILABLE;
 	return status;
 }
@@ -110,7 +110,7 @@ bool explain_no_samples(const struct attempt *attempt, struct cause *cause)
 {
 	struct cause fault;
 
-	if (counts_nothing(attempt, cause))
+	if (explain_false_zero(attempt, cause))
 		return true;
 	if (!attempt_is_hardware(attempt) || probe_pmu_samples(&fault) ||
 	    fault.id != CAUSE_NO_OVERFLOW_INTERRUPT)

@@ -23,6 +23,9 @@ void explain_refusal(const struct attempt *attempt, int number, struct cause *ca
 enum reading_status explain_count(const struct attempt *attempt, const struct raw_count *count,
 				  struct cause *cause);
 
+/* True if the event opens, and is proven to stay at 0 whatever runs. */
+bool explain_false_zero(const struct attempt *attempt, struct cause *cause);
+
 /*
  * Sampling opened, and next to no samples came. True if the machine is proven at fault (it counts
  * nothing, or no overflow interrupt arrives); false leaves the workload as the reason.

@@ -1,6 +1,7 @@
 /* The experiments on counting and sampling. */
 #include "kernel/probe.h"
 
+#include "diagnose/limits.h"
 #include "kernel/explain.h"
 #include "kernel/trial.h"
 #include "kernel/workload.h"
@@ -19,8 +20,17 @@
 				    PERF_COUNT_HW_CACHE_OP_##operation << 8 |                      \
 				    PERF_COUNT_HW_CACHE_RESULT_##result << 16
 
-static struct cause counting_fault, sampling_fault;
+static struct cause counting_fault, sampling_fault, sampling_doubt;
 static uint64_t samples_arrived, samples_due;
+
+bool probe_opens(const struct attempt *attempt, struct cause *cause)
+{
+	int number = trial_open(attempt->attr, attempt->pid, attempt->cpu);
+
+	if (number)
+		explain_refusal(attempt, number, cause);
+	return !number;
+}
 
 /* Runs a trial on the calling thread. False, with the cause, if it did not open. */
 static bool run(struct trial *trial, struct cause *cause)
@@ -53,7 +63,14 @@ static void test_sampling(void)
 			       .period = SAMPLE_PERIOD };
 	char symptom[128];
 
-	if (!probe_pmu_counts(&sampling_fault) || !run(&trial, &sampling_fault) || !trial.mapped)
+	if (!probe_pmu_counts(&sampling_fault) || !run(&trial, &sampling_fault))
+		return;
+	if (trial.map_number)
+		diagnose_mmap(1, trial_ring_size(), trial.map_number, &sampling_doubt);
+	else if (!trial.count.running_ns)
+		diagnose_schedule(&(struct attempt){ trial.event, &trial.attr, .cpu = -1 },
+				  &trial.count, &sampling_doubt);
+	if (sampling_doubt.id)
 		return;
 	samples_arrived = trial.samples;
 	samples_due = trial.count.value / SAMPLE_PERIOD;
@@ -90,11 +107,12 @@ bool probe_pmu_samples(struct cause *cause)
 	return passes(&sampling_fault, cause);
 }
 
-void probe_sample_yield(uint64_t *arrived, uint64_t *due)
+bool probe_sample_yield(uint64_t *arrived, uint64_t *due, struct cause *cause)
 {
 	probe_pmu_samples(NULL);
 	*arrived = samples_arrived;
 	*due = samples_due;
+	return passes(&sampling_doubt, cause);
 }
 
 /* The least of a few, since an interrupt can only add to a count. */

@@ -6,6 +6,9 @@
 #include "diagnose/schedule.h"
 #include "event/event.h"
 
+/* Opens and closes. False, with the cause, if the kernel refuses; else `cause` is untouched. */
+bool probe_opens(const struct attempt *attempt, struct cause *cause);
+
 /*
  * Whether a core PMU opens for this user and counts a known loop. The experiment runs once in a
  * process; with no PMU it is a few system calls. `cause` may be NULL.
@@ -21,8 +24,17 @@ unsigned probe_precise_level(const struct perf_event_attr *attr);
 /* How precise the event and the machine can be, and which events reach `attr`'s precise_ip. */
 void probe_precise_support(const struct perf_event_attr *attr, struct precise_support *support);
 
-/* How many samples came in the experiment of probe_pmu_samples(), and how many were due. */
-void probe_sample_yield(uint64_t *arrived, uint64_t *due);
+/* The level that an event reaches on every type of core. */
+unsigned probe_event_precision(const struct event *event);
+
+/* The best level that this user can have, and the events that reach it. */
+void probe_best_precision(struct precise_support *support);
+
+/*
+ * How many samples came in the experiment of probe_pmu_samples(), and how many were due. False, with
+ * the cause, if it proved nothing either way.
+ */
+bool probe_sample_yield(uint64_t *arrived, uint64_t *due, struct cause *cause);
 
 /* What the instruction counter reads for a loop of `length`. False, with the cause, if it cannot.
  */

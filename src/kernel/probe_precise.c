@@ -1,4 +1,5 @@
 /* The experiments on precise sampling. The kernel accepts more than vendors' tables promise. */
+#include "host/host.h"
 #include "kernel/probe.h"
 #include "kernel/trial.h"
 
@@ -30,23 +31,32 @@ unsigned probe_precise_level(const struct perf_event_attr *attr)
 	return sampled.precise_ip;
 }
 
-/* The level that an event reaches on every type of core, in the modes of `like`. */
+unsigned probe_event_precision(const struct event *event)
+{
+	unsigned level = event->counter_count ? PRECISE_MAX : 0;
+
+	for (size_t i = 0; level && i < event->counter_count; i++) {
+		unsigned reached = probe_precise_level(&event->counters[i].attr);
+
+		level = MIN(level, reached);
+	}
+	return level;
+}
+
+/* Of a named event, in the modes of `like`. */
 static unsigned level_of(const char *name, const struct perf_event_attr *like)
 {
 	AUTO(event_list_free) struct event_list list = { 0 };
 	const struct event *event = trial_event(&list, name);
-	unsigned level = event ? PRECISE_MAX : 0;
 
-	for (size_t i = 0; level && i < event->counter_count; i++) {
-		struct perf_event_attr attr = event->counters[i].attr;
+	for (size_t i = 0; event && i < event->counter_count; i++) {
+		struct perf_event_attr *attr = &event->counters[i].attr;
 
-		attr.exclude_user = like->exclude_user;
-		attr.exclude_kernel = like->exclude_kernel;
-		attr.exclude_hv = like->exclude_hv;
-		unsigned reached = probe_precise_level(&attr);
-		level = MIN(level, reached);
+		attr->exclude_user = like->exclude_user;
+		attr->exclude_kernel = like->exclude_kernel;
+		attr->exclude_hv = like->exclude_hv;
 	}
-	return level;
+	return event ? probe_event_precision(event) : 0;
 }
 
 void probe_precise_support(const struct perf_event_attr *attr, struct precise_support *support)
@@ -62,4 +72,14 @@ void probe_precise_support(const struct perf_event_attr *attr, struct precise_su
 			snprintf(support->events + length, sizeof(support->events) - length, "%s%s",
 				 length ? ", " : "", candidates[i]);
 	}
+}
+
+void probe_best_precision(struct precise_support *support)
+{
+	bool hidden = !host_may_count_kernel();
+	struct perf_event_attr cycles = { .exclude_kernel = hidden, .exclude_hv = hidden };
+
+	probe_precise_support(&cycles, support);
+	cycles.precise_ip = support->machine_level;
+	probe_precise_support(&cycles, support);
 }

@@ -56,7 +56,7 @@ const struct event *trial_event(struct event_list *list, const char *name)
 	return error ? NULL : &VEC_LAST(&list->events);
 }
 
-static size_t ring_size(void)
+size_t trial_ring_size(void)
 {
 	return 2 * (size_t)getpagesize();
 }
@@ -101,9 +101,11 @@ static int open_group(struct trial *trial, const struct perf_event_attr *event, 
 	if (fd < 0)
 		return -fd;
 	if (trial->period) {
-		void *ring = mmap(NULL, ring_size(), PROT_READ, MAP_SHARED, group->fds[0], 0);
+		void *ring = mmap(NULL, trial_ring_size(), PROT_READ, MAP_SHARED, group->fds[0], 0);
 
 		group->ring = ring == MAP_FAILED ? NULL : ring;
+		if (!group->ring)
+			trial->map_number = errno;
 	}
 	return 0;
 }
@@ -118,9 +120,8 @@ static void finish_group(struct trial *trial, struct group *group)
 		trial->count.enabled_ns = MAX(trial->count.enabled_ns, count.enabled_ns);
 	}
 	if (group->ring) {
-		trial->mapped = true;
 		trial->samples += group->ring->data_head / SAMPLE_SIZE;
-		munmap(group->ring, ring_size());
+		munmap(group->ring, trial_ring_size());
 	}
 	while (group->count)
 		close(group->fds[--group->count]);

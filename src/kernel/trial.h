@@ -19,7 +19,7 @@ struct trial {
 	int number;		     /* errno of a refused open, or 0 */
 	struct perf_event_attr attr; /* the last one tried */
 	struct raw_count count;	     /* of the leaders, summed over the types of core */
-	bool mapped;		     /* there was a buffer for the samples */
+	int map_number; /* errno if there was no buffer for the samples */
 	uint64_t samples;
 };
 
@@ -27,6 +27,8 @@ struct trial {
 
 /* Counts user mode, or all modes on a PMU that cannot tell them apart. False if it did not open. */
 bool trial_run(struct trial *trial);
+
+size_t trial_ring_size(void);
 
 /* The one event in `list` after parsing a generic name, or NULL if memory ran out. */
 const struct event *trial_event(struct event_list *list, const char *name);

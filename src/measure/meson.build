@@ -1,4 +1,6 @@
 sources += files(
+  'checkup.c',
+  'inventory.c',
   'ledger.c',
   'measure.c',
   'meter.c',

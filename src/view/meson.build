@@ -1,6 +1,9 @@
 sources += files(
+  'cause.c',
+  'checkup.c',
   'colour.c',
   'escape.c',
+  'inventory.c',
   'progress.c',
   'prometheus.c',
   'stat.c',
