@@ -4,7 +4,9 @@
 
 #include <string.h>
 
+extern const struct command doctor_command;
 extern const struct command help_command;
+extern const struct command list_command;
 extern const struct command record_command;
 extern const struct command stat_command;
 extern const struct command version_command;
@@ -13,7 +15,8 @@ extern const struct command version_command;
 const struct command *const commands[] = {
 	&stat_command,
 
-	/* list, doctor */
+	&list_command,
+	&doctor_command,
 
 	&record_command,
 

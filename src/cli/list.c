@@ -27,7 +27,7 @@ static struct error *list(const struct settings *settings, char *const *patterns
 
 	inventory_take(&inventory, patterns);
 	for (char *const *pattern = patterns; *pattern; pattern++)
-		if (!has_match(&inventory, *pattern))
+		if (!has_match(&inventory, *pattern) && !inventory_cannot_see(*pattern))
 			print_error(catalog_no_match(*pattern));
 	TRY(output_open(&output, NULL, OUTPUT_TRUNCATE));
 	(settings->json ? inventory_write_json : inventory_write_text)(output.stream, &inventory);

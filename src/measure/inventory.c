@@ -151,6 +151,11 @@ static void visit(const struct catalog_entry *entry, void *survey)
 		add(survey, entry);
 }
 
+bool inventory_cannot_see(const char *pattern)
+{
+	return strchr(pattern, ':') && !strstr(pattern, "::") && host_tracefs()->number;
+}
+
 /* With no tracefs, their names are not known: one entry stands for all that were asked for. */
 static void add_hidden_tracepoints(struct survey *survey)
 {
@@ -158,7 +163,7 @@ static void add_hidden_tracepoints(struct survey *survey)
 	bool wanted = is_wanted(survey, &all) || !survey->inventory->events.count;
 
 	for (char *const *pattern = survey->patterns; *pattern; pattern++)
-		wanted |= strchr(*pattern, ':') && !strstr(*pattern, "::");
+		wanted |= inventory_cannot_see(*pattern);
 	if (wanted && host_tracefs()->number)
 		add(survey, &all);
 }

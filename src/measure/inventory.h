@@ -26,4 +26,6 @@ struct inventory {
  * A pattern is a family's name, a glob, or a part of a name. Case is ignored.
  */
 void inventory_take(struct inventory *inventory, char *const *patterns);
+/* Whether a pattern asks for tracepoints by name, and this user cannot read their names. */
+bool inventory_cannot_see(const char *pattern);
 void inventory_free(struct inventory *inventory);
