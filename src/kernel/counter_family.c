@@ -20,23 +20,20 @@ static void give_site(struct counters *counters, size_t root, struct descendant 
 		struct cell *cell = &cells_of(counters, descendant->site)[column];
 
 		cell->present = cells_of(counters, root)[column].present;
-		cell->share = cell->fd < 0 ? SHARE_LOST : SHARE_LATE;
+		cell->share = cell->lanes.count ? SHARE_LATE : SHARE_LOST;
 	}
 }
 
 /* The kernel's total is whole, but its early part cannot be taken back from a printed interval. */
 static void settle(struct cell *cell, const struct raw_count *total)
 {
-	bool printed = cell->share == SHARE_LATE && cell->mark.enabled_ns;
-
-	if (!printed) {
+	if (cell->share == SHARE_LATE && cell->mark.enabled_ns) {
+		cell_read(cell);
+	} else {
 		cell->now = *total;
 		cell->share = SHARE_OWN;
-	} else if (cell->fd >= 0) {
-		cell_read(cell);
 	}
-	close_guard(&cell->fd);
-	cell->fd = -1;
+	lanes_close(&cell->lanes);
 }
 
 void family_collect(struct counters *counters, size_t root)

@@ -1,8 +1,8 @@
 /* Inside `struct counters`: a cell for each site and column. For the files that implement it. */
 #pragma once
 
-#include "diagnose/attempt.h"
 #include "kernel/counters.h"
+#include "kernel/lanes.h"
 
 /* How a thread's count relates to those of its family, from the most to the least certain. */
 enum share {
@@ -14,7 +14,7 @@ enum share {
 };
 
 struct cell {
-	int fd; /* -1 if it did not open, or its thread has ended */
+	lane_list lanes; /* none if it did not open, or its thread has ended */
 	bool present, leader, evicted;
 	enum share share;
 	struct raw_count now, mark;
@@ -34,6 +34,8 @@ struct counters {
 	size_t root_count; /* the sites that were given */
 	size_t column_count, descriptors_needed;
 	bool enabled;
+	bool has_lanes; /* the roots count on each of the `online` CPUs apart */
+	struct cpus online;
 	VEC(struct cell) cells;
 	struct offspring **offspring; /* for each root; NULL unless `per_thread` */
 };

@@ -1,6 +1,5 @@
 #include "kernel/counter_grid.h"
 
-#include "host/system.h"
 #include "kernel/explain.h"
 #include "kernel/offspring.h"
 #include "kernel/probe.h"
@@ -11,6 +10,8 @@
 
 /* Kept from the counters, for procfs, output files and the experiments that explain a failure. */
 #define SPARE_DESCRIPTORS 12
+/* Threads times CPUs. Above it, the descriptors and buffers for following new threads are too dear. */
+#define LANES_MAX 1024
 
 static bool is_counted(const struct counters *counters, size_t step)
 {
@@ -62,7 +63,7 @@ static struct perf_event_attr counting_attr(const struct counters *counters, siz
 	attr.size = sizeof(attr);
 	attr.read_format = RAW_COUNT_FORMAT;
 	attr.inherit = counters->options.inherit;
-	attr.inherit_stat = attr.inherit && counters->options.per_thread;
+	attr.inherit_stat = counters->has_lanes;
 	attr.disabled = leader;
 	attr.enable_on_exec = leader && counters->options.enable_on_exec;
 	if (!leader)
@@ -70,43 +71,65 @@ static struct perf_event_attr counting_attr(const struct counters *counters, siz
 	return attr;
 }
 
+/* For the cell at these coordinates. With `grouped`, it follows the leader if there is one. */
+static struct lane_request request_for(const struct counters *counters, size_t site, size_t step,
+				       size_t counter, bool grouped)
+{
+	const struct site *where = &counters->sites.items[site];
+	size_t leader = step, members = grouped ? members_before(counters, step, &leader) : 0;
+	const lane_list *lanes = &cell_at(counters, site, leader, counter)->lanes;
+	int cgroup = counters->options.cgroups ? counters->options.cgroups[step] : -1;
+
+	return (struct lane_request){
+		.pid = cgroup >= 0 ? cgroup : where->thread.tid,
+		.flags = cgroup >= 0 ? PERF_FLAG_PID_CGROUP : 0,
+		.leader = members && lanes->count ? lanes : NULL,
+		.cpus = counters->has_lanes && site < counters->root_count ? &counters->online : NULL,
+		.pmu = event_at(counters, step)->counters[counter].pmu,
+		.cpu = where->cpu,
+	};
+}
+
+static void explain(struct counters *counters, size_t site, size_t step,
+		    const struct lane_request *request, int number)
+{
+	size_t leader, members = request->leader ? members_before(counters, step, &leader) : 0;
+	struct attempt attempt = { .event = event_at(counters, step),
+				   .attr = request->attr,
+				   .pid = counters->sites.items[site].thread.tid,
+				   .cpu = request->cpu,
+				   .group_size = members ? members + 1 : 0,
+				   .descriptors = counters->descriptors_needed };
+
+	explain_refusal(&attempt, number, &counters->steps[step].refusal);
+}
+
 /* Gives 0, or the errno with the step's refusal set. */
 static int open_cell(struct counters *counters, size_t site, size_t step, size_t counter,
 		     bool grouped)
 {
-	const struct site *where = &counters->sites.items[site];
-	size_t leader = step, members = grouped ? members_before(counters, step, &leader) : 0;
-	int group_fd = members ? cell_at(counters, site, leader, counter)->fd : -1;
-	int cgroup = counters->options.cgroups ? counters->options.cgroups[step] : -1;
-	struct perf_event_attr attr = counting_attr(counters, step, counter, group_fd < 0);
-	int fd = host_perf_open(&attr, cgroup >= 0 ? cgroup : where->thread.tid, where->cpu,
-				group_fd, cgroup >= 0 ? PERF_FLAG_PID_CGROUP : 0);
+	struct lane_request request = request_for(counters, site, step, counter, grouped);
+	struct perf_event_attr attr = counting_attr(counters, step, counter, !request.leader);
+	struct cell *cell = cell_at(counters, site, step, counter);
 
-	if (fd < 0) {
-		struct attempt attempt = { .event = event_at(counters, step),
-					   .attr = &attr,
-					   .pid = where->thread.tid,
-					   .cpu = where->cpu,
-					   .group_size = members ? members + 1 : 0,
-					   .descriptors = counters->descriptors_needed };
-
-		explain_refusal(&attempt, -fd, &counters->steps[step].refusal);
-		return -fd;
-	}
-	*cell_at(counters, site, step, counter) =
-		(struct cell){ .fd = fd, .present = true, .leader = group_fd < 0 };
-	if (counters->offspring)
-		offspring_follow(counters->offspring[site], fd, &attr,
+	request.attr = &attr;
+	int number = lanes_open(&cell->lanes, &request);
+	cell->present = !number;
+	cell->leader = !request.leader;
+	if (number)
+		explain(counters, site, step, &request, number);
+	else if (counters->offspring)
+		offspring_follow(counters->offspring[site], &cell->lanes, &attr,
 				 counters->steps[step].first_column + counter);
-	return 0;
+	return number;
 }
 
 static void close_step(struct counters *counters, size_t step)
 {
 	for (size_t site = 0; site < counters->root_count; site++) {
 		for (size_t i = 0; i < event_at(counters, step)->counter_count; i++) {
-			close_guard(&cell_at(counters, site, step, i)->fd);
-			*cell_at(counters, site, step, i) = (struct cell){ .fd = -1 };
+			lanes_close(&cell_at(counters, site, step, i)->lanes);
+			*cell_at(counters, site, step, i) = (struct cell){ 0 };
 		}
 	}
 }
@@ -165,12 +188,26 @@ static void raise_descriptor_limit(void)
 	}
 }
 
+/* Rows for new threads are given up before any count is. */
+static bool can_afford_lanes(const struct counters *counters, struct offspring_options options)
+{
+	size_t cpus = cpus_count(&counters->online);
+
+	options.cpus = &counters->online;
+	return cpus && (counters->root_count == 1 || counters->root_count * cpus <= LANES_MAX) &&
+	       counters->descriptors_needed + count_descriptors(counters) * (cpus - 1) +
+			       offspring_descriptors(&options) <= (size_t)getdtablesize();
+}
+
 static void open_offspring(struct counters *counters)
 {
 	struct offspring_options options = { .column_count = counters->column_count,
 					     .root_count = counters->root_count,
 					     .enable_on_exec = counters->options.enable_on_exec };
 
+	error_destroy(host_online_cpus(&counters->online));
+	counters->has_lanes = can_afford_lanes(counters, options);
+	options.cpus = counters->has_lanes ? &counters->online : NULL;
 	counters->descriptors_needed += offspring_descriptors(&options);
 	counters->offspring = must_calloc(counters->root_count + 1, sizeof(*counters->offspring));
 	for (size_t root = 0; root < counters->root_count; root++)
@@ -207,15 +244,15 @@ static bool has_spare_descriptors(const struct counters *counters)
 
 static void adopt_cell(struct counters *counters, size_t site, size_t step, size_t counter)
 {
-	size_t leader = step, members = members_before(counters, step, &leader);
-	bool grouped = members && counters->steps[step].group_size;
-	int group_fd = grouped ? cell_at(counters, site, leader, counter)->fd : -1;
-	struct perf_event_attr attr = counting_attr(counters, step, counter, group_fd < 0);
+	struct lane_request request =
+		request_for(counters, site, step, counter, counters->steps[step].group_size);
+	struct perf_event_attr attr = counting_attr(counters, step, counter, !request.leader);
+	struct cell *cell = cell_at(counters, site, step, counter);
 
 	attr.inherit = attr.inherit_stat = attr.enable_on_exec = 0;
-	int fd = host_perf_open(&attr, counters->sites.items[site].thread.tid, -1, group_fd, 0);
-	*cell_at(counters, site, step, counter) =
-		(struct cell){ .fd = MAX(fd, -1), .leader = group_fd < 0 };
+	request.attr = &attr;
+	cell->leader = !request.leader;
+	lanes_open(&cell->lanes, &request);
 }
 
 void counter_grid_adopt(struct counters *counters, size_t site)

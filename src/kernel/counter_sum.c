@@ -3,8 +3,8 @@
 
 #include "kernel/explain.h"
 
-/* Counters for different types of core are read in turn, so their times differ by this much. */
-#define HYBRID_SKEW_NS 100000
+/* A thread's counters for several CPUs or types of core are switched and read one after another. */
+#define TURN_SKEW_NS 100000
 
 struct sum {
 	struct raw_count raw;
@@ -44,14 +44,13 @@ static void add_part(struct sum *sum, struct raw_count part)
 	}
 }
 
-/* A thread is on one type of core at a time, so its counters make up one part together. */
-static void add_turns(struct sum *sum, const struct raw_count *turns, size_t count)
+/* Only a PMU's counters can be short of time; for the rest, any difference is skew. */
+static void forgive_skew(struct raw_count *turns, const struct event *event)
 {
-	struct raw_count part = *turns;
+	bool can_wait = event->kind == EVENT_HARDWARE || event->kind == EVENT_DEVICE;
 
-	if (count > 1 && part.running_ns && part.running_ns + HYBRID_SKEW_NS > part.enabled_ns)
-		part.enabled_ns = part.running_ns;
-	add_part(sum, part);
+	if (!can_wait || (turns->running_ns && turns->running_ns + TURN_SKEW_NS > turns->enabled_ns))
+		turns->enabled_ns = turns->running_ns;
 }
 
 static void note_cell(struct sum *sum, const struct cell *cell)
@@ -63,10 +62,10 @@ static void note_cell(struct sum *sum, const struct cell *cell)
 static void add_site(struct sum *sum, const struct counters *counters,
 		     const struct counters_query *query, size_t site)
 {
+	const struct event *event = event_at(counters, query->step);
 	struct raw_count turns = { 0 };
-	size_t turn_count = 0;
 
-	for (size_t i = 0; i < event_at(counters, query->step)->counter_count; i++) {
+	for (size_t i = 0; i < event->counter_count; i++) {
 		const struct cell *cell = cell_at(counters, site, query->step, i);
 		struct raw_count count = cell_count(cell, query->since_mark);
 
@@ -77,16 +76,14 @@ static void add_site(struct sum *sum, const struct counters *counters,
 			sum->site = &counters->sites.items[site];
 			sum->counter = i;
 		}
-		if (counters->sites.items[site].cpu >= 0) {
+		if (counters->sites.items[site].cpu >= 0)
 			add_part(sum, count);
-			continue;
-		}
-		turns = (struct raw_count){ turns.value + count.value,
-					    MAX(turns.enabled_ns, count.enabled_ns),
-					    turns.running_ns + count.running_ns };
-		turn_count++;
+		else
+			raw_count_add_turn(&turns, &count);
 	}
-	add_turns(sum, &turns, turn_count);
+	if (counters->has_lanes || event->counter_count > 1)
+		forgive_skew(&turns, event);
+	add_part(sum, turns);
 }
 
 /* Parts that never got onto the PMU are taken to be like those that did. */

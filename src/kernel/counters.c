@@ -2,13 +2,11 @@
 
 #include "kernel/offspring.h"
 
-#include <sys/ioctl.h>
-
 size_t counter_grid_add_site(struct counters *counters, struct site site)
 {
 	VEC_PUSH(&counters->sites, site);
 	for (size_t column = 0; column < counters->column_count; column++)
-		VEC_PUSH(&counters->cells, (struct cell){ .fd = -1 });
+		VEC_PUSH(&counters->cells, (struct cell){ 0 });
 	return counters->sites.count - 1;
 }
 
@@ -41,7 +39,7 @@ void counters_close(struct counters *counters)
 	if (!counters)
 		return;
 	VEC_EACH(cell, &counters->cells)
-		close_guard(&cell->fd);
+		lanes_close(&cell->lanes);
 	for (size_t root = 0; root < followed_roots(counters); root++)
 		offspring_close(counters->offspring[root]);
 	VEC_FREE(&counters->cells);
@@ -66,8 +64,8 @@ const site_list *counters_sites(const struct counters *counters)
 
 void cell_enable(const struct cell *cell, bool enabled)
 {
-	if (cell->leader && cell->fd >= 0)
-		ioctl(cell->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	if (cell->leader)
+		lanes_enable(&cell->lanes, enabled);
 }
 
 void counters_enable(struct counters *counters, bool enabled)
@@ -85,14 +83,9 @@ void counters_collect(struct counters *counters)
 		family_collect(counters, root);
 }
 
-/* A pinned counter that has lost its place on the PMU reads as empty. */
 void cell_read(struct cell *cell)
 {
-	struct raw_count count;
-
-	if (read(cell->fd, &count, sizeof(count)) == sizeof(count))
-		cell->now = count;
-	else
+	if (cell->lanes.count && !lanes_read(&cell->lanes, &cell->now))
 		cell->evicted = true;
 }
 
@@ -100,8 +93,7 @@ void counters_refresh(struct counters *counters)
 {
 	counters_collect(counters);
 	VEC_EACH(cell, &counters->cells)
-		if (cell->fd >= 0)
-			cell_read(cell);
+		cell_read(cell);
 	for (size_t root = 0; root < followed_roots(counters); root++)
 		family_separate(counters, root);
 }

@@ -4,6 +4,7 @@ sources += files(
   'counter_sum.c',
   'counters.c',
   'explain.c',
+  'lanes.c',
   'offspring.c',
   'probe.c',
   'probe_precise.c',

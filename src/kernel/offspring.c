@@ -1,7 +1,6 @@
 /*
- * An inherited event cannot be mapped unless it is bound to one CPU, so each one sends its records
- * to the buffer of a holder that is not inherited. Each has a buffer to itself: the kernel orders
- * the exits of one event's descendants, but not those of different events.
+ * Each lane of each counter has a buffer to itself: the kernel orders the exits of one event's
+ * descendants, but not those of different events.
  *
  * Two dummy events time the root alone and its whole family. What the family has beyond the root
  * and the ended threads belongs to threads that cannot be told apart.
@@ -14,26 +13,25 @@
 #include "kernel/thread_names.h"
 
 #include <string.h>
-#include <sys/ioctl.h>
 
-/* Each buffer is locked memory: a command gets large ones, a few threads small ones, many none. */
-#define PAGES_FOR_ONE_ROOT 32
-#define PAGES_FOR_SEVERAL 2
-#define SPLIT_ROOTS_MAX 64
+/* Each buffer is locked memory, of which a user has about 128 pages for each CPU. */
+#define PAGES_FOR_ONE_ROOT 8
+#define PAGES_FOR_SEVERAL 1
+#define NAMES_BUFFER_FACTOR 2
 /* Less than any thread needs to start. */
 #define CLOCK_SKEW_NS 2000
 
 struct channel {
 	struct offspring *offspring;
-	size_t column;
-	int holder;
+	size_t column, lane_count;
 	struct ring ring;
 };
 
 struct offspring {
 	struct offspring_options options;
 	pid_t root;
-	int own, family;
+	lane_list own, family;
+	int anchor;
 	VEC(struct channel) channels; /* the family's column follows the counters' */
 	struct thread_names *names;
 	descendant_list descendants;
@@ -46,11 +44,6 @@ struct read_record {
 	struct raw_count count;
 };
 
-static bool splits(const struct offspring_options *options)
-{
-	return options->root_count <= SPLIT_ROOTS_MAX;
-}
-
 static size_t buffer_size(const struct offspring_options *options)
 {
 	return (size_t)getpagesize() *
@@ -59,9 +52,7 @@ static size_t buffer_size(const struct offspring_options *options)
 
 size_t offspring_descriptors(const struct offspring_options *options)
 {
-	size_t for_splitting = options->column_count + 1 + (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-
-	return options->root_count * (2 + (splits(options) ? for_splitting : 0));
+	return options->root_count * (options->cpus ? 2 + 2 * cpus_count(options->cpus) : 2);
 }
 
 static struct perf_event_attr dummy_attr(void)
@@ -76,31 +67,31 @@ static struct perf_event_attr dummy_attr(void)
 }
 
 /*
- * The kernel swaps the events of a parent and a child that has inherited them all. A holder stops
- * that, but before Linux 6.2 only among events of its own kind, so it is a twin that never counts.
+ * The kernel swaps the counts of a parent and a child that has inherited all its events. `own`
+ * stops that, but before Linux 6.2 a PMU's events need one of their kind, which never counts.
  */
-static int open_holder(pid_t root, const struct perf_event_attr *followed)
+static void anchor_hardware(struct offspring *offspring, struct perf_event_attr attr)
 {
-	struct perf_event_attr attr = *followed;
-
-	if (attr.type == PERF_TYPE_BREAKPOINT || attr.type == PERF_TYPE_TRACEPOINT)
-		attr = dummy_attr();
+	if (offspring->anchor >= 0 || attr.type == PERF_TYPE_SOFTWARE ||
+	    attr.type == PERF_TYPE_BREAKPOINT || attr.type == PERF_TYPE_TRACEPOINT)
+		return;
 	attr.disabled = 1;
 	attr.inherit = attr.inherit_stat = attr.enable_on_exec = 0;
-	return host_perf_open(&attr, root, -1, -1, 0);
+	offspring->anchor = host_perf_open(&attr, offspring->root, -1, -1, 0);
 }
 
-void offspring_follow(struct offspring *offspring, int fd, const struct perf_event_attr *attr,
-		      size_t column)
+void offspring_follow(struct offspring *offspring, const lane_list *lanes,
+		      const struct perf_event_attr *attr, size_t column)
 {
-	if (!splits(&offspring->options))
+	if (!offspring->options.cpus)
 		return;
-	struct channel *channel = VEC_PUSH(
-		&offspring->channels,
-		(struct channel){ offspring, column, .holder = open_holder(offspring->root, attr) });
-	if (channel->holder >= 0 &&
-	    ring_map(&channel->ring, channel->holder, buffer_size(&offspring->options)) == 0)
-		ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->holder);
+	anchor_hardware(offspring, *attr);
+	VEC_EACH(lane, lanes) {
+		struct channel channel = { offspring, column, .lane_count = lanes->count };
+
+		if (ring_map(&channel.ring, lane->fd, buffer_size(&offspring->options)) == 0)
+			VEC_PUSH(&offspring->channels, channel);
+	}
 }
 
 struct offspring *offspring_open(const struct target_thread *root,
@@ -108,30 +99,30 @@ struct offspring *offspring_open(const struct target_thread *root,
 {
 	struct offspring *offspring = NEW(struct offspring);
 	struct perf_event_attr attr = dummy_attr();
+	struct lane_request request = { .attr = &attr, .pid = root->tid, .cpu = -1 };
 
-	offspring->options = *options;
-	offspring->root = root->tid;
+	*offspring = (struct offspring){ .options = *options, .root = root->tid, .anchor = -1 };
 	attr.enable_on_exec = options->enable_on_exec;
-	offspring->own = host_perf_open(&attr, root->tid, -1, -1, 0);
-	attr.inherit = 1;
-	attr.inherit_stat = 1;
-	offspring->family = host_perf_open(&attr, root->tid, -1, -1, 0);
-	offspring_follow(offspring, offspring->family, &attr, options->column_count);
-	if (splits(options))
-		offspring->names = thread_names_open(root, buffer_size(options));
+	lanes_open(&offspring->own, &request);
+	attr.inherit = attr.inherit_stat = 1;
+	request.cpus = options->cpus;
+	lanes_open(&offspring->family, &request);
+	offspring_follow(offspring, &offspring->family, &attr, options->column_count);
+	if (options->cpus)
+		offspring->names = thread_names_open(root, options->cpus,
+						     NAMES_BUFFER_FACTOR * buffer_size(options));
 	return offspring;
 }
 
 void offspring_close(struct offspring *offspring)
 {
-	VEC_EACH(channel, &offspring->channels) {
+	VEC_EACH(channel, &offspring->channels)
 		ring_unmap(&channel->ring);
-		close_guard(&channel->holder);
-	}
 	VEC_EACH(each, &offspring->descendants)
 		free(each->counts);
-	close_guard(&offspring->own);
-	close_guard(&offspring->family);
+	lanes_close(&offspring->own);
+	lanes_close(&offspring->family);
+	close_guard(&offspring->anchor);
 	thread_names_close(offspring->names);
 	VEC_FREE(&offspring->channels);
 	VEC_FREE(&offspring->descendants);
@@ -142,10 +133,8 @@ void offspring_close(struct offspring *offspring)
 /* The root's time encloses the family's, so that the root never adds to their difference. */
 void offspring_enable(struct offspring *offspring, bool enabled)
 {
-	unsigned long request = enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
-
-	ioctl(enabled ? offspring->own : offspring->family, request, 0);
-	ioctl(enabled ? offspring->family : offspring->own, request, 0);
+	lanes_enable(enabled ? &offspring->own : &offspring->family, enabled);
+	lanes_enable(enabled ? &offspring->family : &offspring->own, enabled);
 }
 
 static struct descendant *find_descendant(struct offspring *offspring, pid_t tid)
@@ -175,10 +164,9 @@ static struct error *take_record(void *context, const struct perf_event_header *
 		return NULL;
 	struct descendant *descendant = find_descendant(channel->offspring, (pid_t)record.tid);
 	struct ended_count *count = &descendant->counts[channel->column];
-	count->raw.value += record.count.value;
-	count->raw.enabled_ns += record.count.enabled_ns;
-	count->raw.running_ns += record.count.running_ns;
-	count->known = descendant->ended = true;
+	raw_count_add_turn(&count->raw, &record.count);
+	count->known = ++count->lanes >= channel->lane_count;
+	descendant->ended = true;
 	return NULL;
 }
 
@@ -191,7 +179,6 @@ descendant_list *offspring_collect(struct offspring *offspring)
 	VEC_EACH(tid, &started)
 		find_descendant(offspring, *tid);
 	VEC_EACH(channel, &offspring->channels)
-		if (channel->ring.control)
 			error_destroy(
 				ring_drain(&channel->ring, &(struct raw_sink){ take_record, channel }));
 	return &offspring->descendants;
@@ -201,13 +188,13 @@ bool offspring_still_counted(const struct offspring *offspring)
 {
 	struct raw_count family, own;
 
-	if (read(offspring->family, &family, sizeof(family)) != sizeof(family) ||
-	    read(offspring->own, &own, sizeof(own)) != sizeof(own))
+	if (!offspring->own.count || !offspring->family.count ||
+	    !lanes_read(&offspring->family, &family) || !lanes_read(&offspring->own, &own))
 		return true;
-	uint64_t explained_ns = own.enabled_ns;
+	uint64_t explained_ns = own.running_ns;
 	VEC_EACH(each, &offspring->descendants)
-		explained_ns += each->counts[offspring->options.column_count].raw.enabled_ns;
-	return family.enabled_ns > explained_ns + CLOCK_SKEW_NS;
+		explained_ns += each->counts[offspring->options.column_count].raw.running_ns;
+	return family.running_ns > explained_ns + CLOCK_SKEW_NS;
 }
 
 const descendant_list *offspring_named(struct offspring *offspring, struct target_thread *root)

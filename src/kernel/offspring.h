@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "diagnose/attempt.h"
+#include "kernel/lanes.h"
 #include "target/target.h"
 
 struct offspring;
@@ -16,10 +16,13 @@ struct offspring_options {
 	size_t column_count; /* counters on each root */
 	size_t root_count;   /* threads that are followed at once, which share the memory */
 	bool enable_on_exec;
+	/* The lanes of the counters. With NULL, descendants are only detected. */
+	const struct cpus *cpus;
 };
 
 struct ended_count {
 	struct raw_count raw;
+	size_t lanes; /* that have reported */
 	bool known;
 };
 
@@ -39,9 +42,9 @@ struct offspring *offspring_open(const struct target_thread *root,
 				 const struct offspring_options *options);
 void offspring_close(struct offspring *offspring);
 
-/* `fd` is an inherited counter on the root, opened with `attr`. */
-void offspring_follow(struct offspring *offspring, int fd, const struct perf_event_attr *attr,
-		      size_t column);
+/* `lanes` are an inherited counter on the root, opened with `attr`. */
+void offspring_follow(struct offspring *offspring, const lane_list *lanes,
+		      const struct perf_event_attr *attr, size_t column);
 void offspring_enable(struct offspring *offspring, bool enabled);
 /* Empties the kernel's buffers, and gives all descendants so far. */
 descendant_list *offspring_collect(struct offspring *offspring);

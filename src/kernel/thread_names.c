@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 #include "base/map.h"
-#include "host/cpus.h"
 #include "host/system.h"
 #include "kernel/ring.h"
 
@@ -42,15 +41,13 @@ static void watch_cpu(struct thread_names *names, pid_t root, int cpu, size_t bu
 		close_guard(&fd);
 }
 
-struct thread_names *thread_names_open(const struct target_thread *root, size_t buffer_size)
+struct thread_names *thread_names_open(const struct target_thread *root, const struct cpus *cpus, size_t buffer_size)
 {
 	struct thread_names *names = NEW(struct thread_names);
 	struct naming *first = VEC_PUSH(&names->namings, (struct naming){ .tid = root->tid });
-	struct cpus online = { 0 };
 
 	memcpy(first->comm, root->comm, sizeof(first->comm));
-	error_destroy(host_online_cpus(&online));
-	CPUS_EACH(cpu, &online)
+	CPUS_EACH(cpu, cpus)
 		watch_cpu(names, root->tid, cpu, buffer_size);
 	return names;
 }

@@ -1,0 +1,40 @@
+/*
+ * One counter, as a descriptor for each of several CPUs or as a single one. A thread's counter is
+ * split in that way because the kernel maps an inherited event only if it is bound to a CPU.
+ */
+#pragma once
+
+#include "diagnose/attempt.h"
+
+struct lane {
+	int cpu, fd;
+};
+
+/* All zeros is one that is not open. */
+typedef VEC(struct lane) lane_list;
+
+struct lane_request {
+	const struct perf_event_attr *attr;
+	pid_t pid; /* or, with PERF_FLAG_PID_CGROUP, a cgroup's open folder */
+	unsigned long flags;
+	const lane_list *leader; /* if it is open, the counter joins its group, on its CPUs */
+	const struct cpus *cpus; /* otherwise, those of these that `pmu` covers */
+	const struct pmu *pmu;
+	int cpu; /* otherwise this one, or -1 */
+};
+
+/* All or nothing. Gives 0 or the errno. */
+int lanes_open(lane_list *lanes, const struct lane_request *request);
+void lanes_close(lane_list *lanes);
+
+void lanes_enable(const lane_list *lanes, bool enabled);
+/* False for a pinned counter that has lost its place on the PMU. */
+bool lanes_read(const lane_list *lanes, struct raw_count *count);
+
+/* A thread is on one CPU at a time: its counters there are enabled together, and run in turns. */
+static inline void raw_count_add_turn(struct raw_count *sum, const struct raw_count *turn)
+{
+	sum->value += turn->value;
+	sum->enabled_ns = MAX(sum->enabled_ns, turn->enabled_ns);
+	sum->running_ns += turn->running_ns;
+}
