@@ -88,6 +88,8 @@ void playback_remarks(struct playback *playback, const struct resolver *resolver
 	VEC_EACH(event, &perfdata_info(playback->reader)->events)
 		if (event->cause.id)
 			remark_on_event(event);
+	VEC_EACH(line, &perfdata_info(playback->reader)->omissions)
+		print_note("could not record %s", *line);
 	remark_on_totals(perfdata_totals(playback->reader));
 	if (resolver)
 		remark_on_files(resolver);

@@ -75,6 +75,9 @@ static struct error *announce(const struct kernel_source *kernel)
 		left -= selected->outcome == DROPPED;
 		if (!left || (strict && selected->outcome != SELECTED))
 			return record_failure(&selected->cause, subject);
+		if (selected->outcome == DROPPED)
+			perfdata_add_omission(kernel->recording->writer, selected->asked->requested,
+					      &selected->cause);
 		if (selected->cause.id)
 			record_explain(kernel->recording, &selected->cause, "%s", subject);
 	}

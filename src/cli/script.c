@@ -69,8 +69,9 @@ static const struct command_option options[] = {
 	{ 0, "symfs", "DIR", "Look for programs and libraries under DIR", SET(symbols.symfs) },
 	{ 0, "kallsyms", "FILE", "Take the kernel's names from FILE", SET(symbols.kallsyms) },
 
-	/* tally does not ask who owns the file. */
+	/* These ask for what tally does anyway. */
 	{ .letter = 'f', .name = "force" },
+	{ .name = "no-itrace" },
 
 	{ 's', "script", .refusal = NO_SCRIPTS },
 	{ 'g', "gen-script", .refusal = NO_SCRIPTS },
@@ -203,8 +204,8 @@ const struct command script_command = {
 		"Prints the samples in time order, in the lines of `perf script`, which flame graph "
 		"tools and profile viewers read. Remarks go to standard error.\n\n"
 		"The fields are `comm`, `pid`, `tid`, `cpu`, `misc`, `time`, `period`, `event`, "
-		"`trace`, `addr`, `data_src`, `weight`, `ip`, `sym`, `symoff`, `dso`, `srcline`, "
-		"`brstack`, `brstacksym` and `phys_addr`.",
+		"`trace`, `addr`, `data_src`, `weight`, `ins_lat`, `ip`, `sym`, `symoff`, `dso`, `srcline`, "
+		"`brstack`, `brstacksym`, `brstackoff` and `phys_addr`.",
 	.exit_status = "0, or 2 for bad usage and for a file that is unreadable or damaged. Of a "
 		       "damaged file, all that can be read is printed first.",
 	.options = options,

@@ -3,6 +3,7 @@
 #include "event/event.h"
 #include "perfdata/format.h"
 #include "perfdata/swap.h"
+#include "perfdata/tracing.h"
 
 #include <search.h>
 
@@ -74,13 +75,17 @@ struct perfdata_event *catalog_event(const struct catalog *catalog, uint64_t id)
 
 struct error *catalog_seal(struct catalog *catalog)
 {
+	AUTO(tracing_free) struct tracing tracing = { 0 };
 	char name[128];
 
+	error_destroy(tracing_read(&catalog->info.tracing_data, &tracing));
 	for (size_t i = 0; i < catalog->info.events.count; i++) {
 		struct perfdata_event *event = &catalog->info.events.items[i];
 
 		if (!event->name && i < catalog->names.count)
 			event->name = TAKE(catalog->names.items[i]);
+		if (!event->name && event->attr.type == PERF_TYPE_TRACEPOINT)
+			event->name = tracing_event_name(&tracing, event->attr.config);
 		if (!event->name)
 			event->name = must_strdup(event_attr_name(&event->attr, name, sizeof(name)));
 	}

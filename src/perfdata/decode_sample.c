@@ -127,8 +127,10 @@ static struct error *read_tail(const struct perf_event_attr *attr, struct cursor
 	struct sample_registers at_interrupt;
 
 	TRY(optional_u64(in, type & PERF_SAMPLE_WEIGHT_TYPE, &sample->weight));
-	if (type & PERF_SAMPLE_WEIGHT_STRUCT)
+	if (type & PERF_SAMPLE_WEIGHT_STRUCT) {
+		sample->instruction_latency = sample->weight >> 32;
 		sample->weight &= UINT32_MAX;
+	}
 	TRY(optional_u64(in, type & PERF_SAMPLE_DATA_SRC, &sample->data_source));
 	TRY(optional_u64(in, type & PERF_SAMPLE_TRANSACTION, &unused));
 	if (type & PERF_SAMPLE_REGS_INTR)

@@ -11,6 +11,9 @@ void perfdata_info_free(struct perfdata_info *info)
 		free(entry->path);
 	VEC_EACH(word, &info->command_line)
 		free(*word);
+	VEC_EACH(line, &info->omissions)
+		free(*line);
+	VEC_FREE(&info->omissions);
 	VEC_FREE(&info->events);
 	VEC_FREE(&info->build_ids);
 	VEC_FREE(&info->command_line);

@@ -35,6 +35,7 @@ struct perfdata_build_id {
 struct perfdata_info {
 	VEC(struct perfdata_event) events;
 	VEC(struct perfdata_build_id) build_ids;
+	VEC(char *) omissions; /* tally's own: one line on each event that could not be recorded */
 	VEC(char *) command_line;
 	char *hostname, *os_release, *version, *arch, *cpu_description, *cpu_id;
 	uint32_t cpus_online, cpus_available;

@@ -36,9 +36,10 @@ struct error *lanes_open_rest(struct lanes *lanes, const char *path)
 			return i ? NULL : error_create("its samples are in %s, which is missing", part);
 		if (!status.st_size)
 			continue;
-		struct input *input = &add_lane(lanes)->input;
-		TRY(error_prefix(input_open(input, part, &modified), "%s", part));
-		input->swapped = lanes->all.items[0]->input.swapped;
+		struct lane *lane = add_lane(lanes);
+		lane->name = must_strdup(basename(part));
+		TRY(error_prefix(input_open(&lane->input, part, &modified), "%s", lane->name));
+		lane->input.swapped = lanes->all.items[0]->input.swapped;
 	}
 }
 
@@ -47,6 +48,7 @@ void lanes_close(struct lanes *lanes)
 	VEC_EACH(lane, &lanes->all) {
 		stream_free(&(*lane)->stream);
 		input_close(&(*lane)->input);
+		free((*lane)->name);
 		free(*lane);
 	}
 	VEC_FREE(&lanes->all);

@@ -17,6 +17,7 @@ sources += files(
   'reader.c',
   'stream.c',
   'swap.c',
+  'tracing.c',
   'writer.c',
 )
 libraries += dependency('libzstd', static: link_static)

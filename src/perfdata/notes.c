@@ -53,6 +53,8 @@ static void read_note(struct catalog *catalog, struct perfdata_event *event, con
 		snprintf(event->cause.detail, sizeof(event->cause.detail), "%s", value);
 	else if (!strcmp(key, "fix"))
 		snprintf(event->cause.fix, sizeof(event->cause.fix), "%s", value);
+	else if (!strcmp(key, "omitted") && catalog->info.omissions.count < EVENTS_MAX)
+		VEC_PUSH(&catalog->info.omissions, must_strdup(value));
 	else if (!strcmp(key, "started"))
 		catalog->info.captured = strtoll(value, NULL, 10);
 	else if (!strcmp(key, "state"))
@@ -120,4 +122,15 @@ void notes_write(const struct catalog *catalog, byte_list *out)
 	snprintf(started, sizeof(started), "%" PRId64, catalog->info.captured);
 	VEC_EACH(event, &catalog->info.events)
 		write_event(event, started, state_names[catalog->state], out);
+}
+
+void notes_write_omissions(const struct catalog *catalog, byte_list *out)
+{
+	VEC_EACH(line, &catalog->info.omissions) {
+		size_t start = begin_update(out, catalog->info.events.items, EVENT_UPDATE_TALLY_NOTES);
+
+		put_note(out, "omitted", *line);
+		put_padding(out, start, sizeof(uint64_t));
+		end_record(out, start);
+	}
 }

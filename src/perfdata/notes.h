@@ -11,3 +11,5 @@
 struct error *notes_read(struct catalog *catalog, struct cursor *in);
 /* Appends the records for all events. */
 void notes_write(const struct catalog *catalog, byte_list *out);
+/* Only once in a file. */
+void notes_write_omissions(const struct catalog *catalog, byte_list *out);

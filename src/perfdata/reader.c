@@ -182,6 +182,7 @@ static void advance(struct perfdata_reader *reader)
 	reader->totals.bytes_read += lane->input.offset - offset;
 	if (error) {
 		lane->ended = true;
+		error = lane->name ? error_prefix(error, "%s", lane->name) : error;
 		error_destroy(reader->damage);
 		reader->damage =
 			error_create("%s; all records from there on are missing", error->message);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #define UNPACKED_SIZE (256 << 10)
+#define STATUS_LINE_MAX 512
 
 void stream_free(struct stream *stream)
 {
@@ -33,6 +34,24 @@ static struct error *cut_short(const struct stream *stream, const struct cursor 
 			stream->end - cursor_offset(in));
 }
 
+/* `perf record -o - >FILE 2>&1` puts its closing words among the records. */
+static struct error *skip_status_lines(struct input *input)
+{
+	static const char start[] = "[ perf r";
+	struct cursor in;
+
+	for (;;) {
+		TRY(input_peek(input, strlen(start), &in));
+		if (cursor_left(&in) < strlen(start) || memcmp(in.at, start, strlen(start)) != 0)
+			return NULL;
+		TRY(input_peek(input, STATUS_LINE_MAX, &in));
+		const uint8_t *end = memchr(in.at, '\n', cursor_left(&in));
+		if (!end)
+			return NULL;
+		TRY(input_skip(input, end + 1 - in.at, NULL));
+	}
+}
+
 static struct error *next_in_file(struct stream *stream, struct raw_record *record)
 {
 	struct input *input = stream->input;
@@ -41,6 +60,8 @@ static struct error *next_in_file(struct stream *stream, struct raw_record *reco
 	record->header.size = 0;
 	if (input->offset >= stream->end)
 		return NULL;
+	if (stream->end == UINT64_MAX)
+		TRY(skip_status_lines(input));
 	TRY(input_peek(input, sizeof(record->header), in));
 	if (!cursor_left(in) && stream->end == UINT64_MAX)
 		return NULL;

@@ -209,6 +209,13 @@ struct error *perfdata_add_event(struct perfdata_writer *writer, const struct pe
 	return NULL;
 }
 
+void perfdata_add_omission(struct perfdata_writer *writer, const char *requested,
+			   const struct cause *cause)
+{
+	VEC_PUSH(&writer->catalog.info.omissions,
+		 must_format("%s (%s): %s", requested, cause_name(cause->id), cause->detail));
+}
+
 static struct error *write_notes(struct perfdata_writer *writer)
 {
 	notes_write(&writer->catalog, &writer->packed);
@@ -230,6 +237,7 @@ struct error *perfdata_begin(struct perfdata_writer *writer, char *const argv[])
 		preamble_of_file(info, &writer->header, &preamble);
 	TRY(append(writer, &preamble));
 	writer->catalog.state = STATE_RECORDING;
+	notes_write_omissions(&writer->catalog, &writer->packed);
 	return write_notes(writer);
 }
 

@@ -25,6 +25,9 @@ void perfdata_destroy(struct perfdata_writer *writer);
 
 /* Copies the event, which needs at least one id. */
 struct error *perfdata_add_event(struct perfdata_writer *writer, const struct perfdata_event *event);
+/* An event that was requested and cannot be recorded. */
+void perfdata_add_omission(struct perfdata_writer *writer, const char *requested,
+			   const struct cause *cause);
 /* Once the events are in, and before any record. `argv` is the recorder's, and ends with NULL. */
 struct error *perfdata_begin(struct perfdata_writer *writer, char *const argv[]);
 /* Puts the file in place; an earlier one is kept with ".old" added. Later calls do nothing. */

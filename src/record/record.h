@@ -61,6 +61,7 @@ struct record_sample {
 	const uint8_t *raw;
 	size_t raw_size;
 	uint64_t address, physical_address, weight, data_source;
+	uint16_t instruction_latency;
 };
 
 struct record_mmap {

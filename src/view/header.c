@@ -73,6 +73,8 @@ void print_header(FILE *out, const struct perfdata_info *info)
 	print_command_line(out, info);
 	VEC_EACH(event, &info->events)
 		print_event(out, event);
+	VEC_EACH(line, &info->omissions)
+		print_text(out, "not recorded", *line);
 	print_text(out, "compressed", info->compressed ? "Zstd" : NULL);
 	fputs("# ========\n#\n", out);
 }

@@ -138,6 +138,8 @@ static void print_memory(struct script *script, const struct event_format *event
 		print_data_source(out, sample->data_source);
 	if (event->fields & SCRIPT_WEIGHT)
 		fprintf(out, "%16" PRIu64, sample->weight);
+	if (event->fields & SCRIPT_INS_LAT)
+		fprintf(out, "%16u", sample->instruction_latency);
 }
 
 static void print_stack(struct script *script, unsigned fields, const struct record *record,
@@ -178,9 +180,8 @@ static void print_sample(struct script *script, const struct event_format *event
 		print_stack(script, fields, record, out);
 	else if (fields & SCRIPT_IP)
 		print_address(script, fields, record, out);
-	if (fields & (SCRIPT_BRSTACK | SCRIPT_BRSTACKSYM))
-		print_branches(out, script->resolver, record, !(fields & SCRIPT_BRSTACK),
-			       fields & SCRIPT_DSO);
+	if (fields & (SCRIPT_BRSTACK | SCRIPT_BRSTACKSYM | SCRIPT_BRSTACKOFF))
+		print_branches(out, script->resolver, record, fields);
 	if (fields & SCRIPT_PHYS_ADDR)
 		fprintf(out, "%16" PRIx64, record->sample.physical_address);
 	putc('\n', out);

@@ -1,6 +1,7 @@
 #include "view/script_detail.h"
 
 #include "view/escape.h"
+#include "view/script_fields.h"
 #include "view/script_frames.h"
 
 #include <inttypes.h>
@@ -135,13 +136,15 @@ static struct frame branch_end(struct resolver *resolver, const struct record *s
 	return resolver_address(resolver, sample, MODE_KERNEL, address);
 }
 
-static void print_branch_end(FILE *out, struct frame frame, bool by_symbol, bool with_dso)
+static void print_branch_end(FILE *out, struct frame frame, unsigned fields)
 {
-	if (by_symbol)
+	if (fields & SCRIPT_BRSTACK)
+		fprintf(out, "0x%" PRIx64, frame.address);
+	else if (fields & SCRIPT_BRSTACKSYM)
 		print_symbol(out, &frame, true);
 	else
-		fprintf(out, "0x%" PRIx64, frame.address);
-	if (with_dso) {
+		fprintf(out, "0x%" PRIx64, frame_file_offset(&frame));
+	if (fields & SCRIPT_DSO) {
 		putc('(', out);
 		escape_terminal(out, frame.location->function->dso->path);
 		putc(')', out);
@@ -149,18 +152,18 @@ static void print_branch_end(FILE *out, struct frame frame, bool by_symbol, bool
 }
 
 void print_branches(FILE *out, struct resolver *resolver, const struct record *sample,
-		    bool by_symbol, bool with_dso)
+		    unsigned fields)
 {
 	static const char *const kinds[16] = { "", "COND", "UNCOND", "IND", "CALL", "IND_CALL", "RET", "SYSCALL", "SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ", "SERROR", "NO_TX", "" };
 
 	for (size_t i = 0; i < sample->sample.branch_count; i++) {
 		const struct perf_branch_entry *branch = &sample->sample.branches[i];
 
-		if (!by_symbol)
+		if (fields & SCRIPT_BRSTACK || !(fields & SCRIPT_BRSTACKSYM))
 			putc(' ', out);
-		print_branch_end(out, branch_end(resolver, sample, branch->from), by_symbol, with_dso);
+		print_branch_end(out, branch_end(resolver, sample, branch->from), fields);
 		putc('/', out);
-		print_branch_end(out, branch_end(resolver, sample, branch->to), by_symbol, with_dso);
+		print_branch_end(out, branch_end(resolver, sample, branch->to), fields);
 		fprintf(out, "/%c/%c/%c/%u/%s ", branch->predicted ? 'P' : branch->mispred ? 'M' : '-',
 			branch->in_tx ? 'X' : '-', branch->abort ? 'A' : '-',
 			(unsigned)branch->cycles, kinds[branch->type]);

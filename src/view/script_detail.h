@@ -9,6 +9,6 @@
 void print_side_record(FILE *out, const struct record *record);
 /* The number, and what it means. */
 void print_data_source(FILE *out, uint64_t value);
-/* Each as FROM/TO/flags, by address or by symbol. */
+/* Each as FROM/TO/flags, by address, symbol or offset as `fields` says. */
 void print_branches(FILE *out, struct resolver *resolver, const struct record *sample,
-		    bool by_symbol, bool with_dso);
+		    unsigned fields);

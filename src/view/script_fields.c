@@ -7,7 +7,7 @@
 
 #define WHO_AND_WHEN (SCRIPT_COMM | SCRIPT_TID | SCRIPT_CPU | SCRIPT_TIME | SCRIPT_EVENT)
 #define WHERE (SCRIPT_IP | SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO)
-#define MEMORY (SCRIPT_ADDR | SCRIPT_DATA_SRC | SCRIPT_WEIGHT | SCRIPT_PHYS_ADDR)
+#define MEMORY (SCRIPT_ADDR | SCRIPT_DATA_SRC | SCRIPT_WEIGHT | SCRIPT_INS_LAT | SCRIPT_PHYS_ADDR)
 
 static const struct field {
 	const char *name;
@@ -27,6 +27,7 @@ static const struct field {
 	{ "addr", SCRIPT_ADDR, PERF_SAMPLE_ADDR, "-d" },
 	{ "data_src", SCRIPT_DATA_SRC, PERF_SAMPLE_DATA_SRC, "-d" },
 	{ "weight", SCRIPT_WEIGHT, PERF_SAMPLE_WEIGHT_TYPE, "-W" },
+	{ "ins_lat", SCRIPT_INS_LAT, PERF_SAMPLE_WEIGHT_STRUCT, "perf record -W" },
 	{ "ip", SCRIPT_IP, PERF_SAMPLE_IP, "tally" },
 	{ "sym", SCRIPT_SYM, 0, NULL },
 	{ "symoff", SCRIPT_SYMOFF, 0, NULL },
@@ -34,6 +35,7 @@ static const struct field {
 	{ "srcline", SCRIPT_SRCLINE, 0, NULL },
 	{ "brstack", SCRIPT_BRSTACK, PERF_SAMPLE_BRANCH_STACK, "-b" },
 	{ "brstacksym", SCRIPT_BRSTACKSYM, PERF_SAMPLE_BRANCH_STACK, "-b" },
+	{ "brstackoff", SCRIPT_BRSTACKOFF, PERF_SAMPLE_BRANCH_STACK, "-b" },
 	{ "phys_addr", SCRIPT_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR, "--phys-data" },
 };
 

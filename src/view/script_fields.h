@@ -24,6 +24,8 @@ enum script_field {
 	SCRIPT_BRSTACK = 1 << 17,
 	SCRIPT_BRSTACKSYM = 1 << 18,
 	SCRIPT_PHYS_ADDR = 1 << 19,
+	SCRIPT_INS_LAT = 1 << 20,
+	SCRIPT_BRSTACKOFF = 1 << 21,
 };
 
 /* By perf_event_attr.type; the last is for every other type. All zeros is the defaults. */
