@@ -76,7 +76,9 @@ def test_samples_are_sorted_across_rounds(tmp_path):
     rounds = [[3, 6, 1], [7, 4, 5], [9, 8]]
     records = [b"".join(map(sample, times)) + raw(FINISHED_ROUND) for times in rounds]
     result = read(tmp_path, pipe_form(attr(), *records))
-    assert result.stdout == "".join(f"    0.00000000{time}: \n" for time in [1, 3, 4, 5, 6, 7, 8, 9])
+    assert result.stdout == "".join(
+        f"    0.00000000{time}: \n" for time in [1, 3, 4, 5, 6, 7, 8, 9]
+    )
 
 
 def test_a_million_samples_are_read_in_little_memory(tmp_path):
@@ -103,7 +105,9 @@ def test_a_million_samples_are_read_in_little_memory(tmp_path):
             "at offset 136: a list of 2305843009213693952 items does not fit its sample",
         ),
         (
-            pipe_form(attr(IDENTIFIER | 4), attr(IDENTIFIER | 4, 2), raw(SAMPLE, b"\3" + bytes(15))),
+            pipe_form(
+                attr(IDENTIFIER | 4), attr(IDENTIFIER | 4, 2), raw(SAMPLE, b"\3" + bytes(15))
+            ),
             "a sample is of event id 3, which is not declared",
         ),
     ],

@@ -111,7 +111,8 @@ static void print_summary(const struct recording *recording)
 /* When the recording fails under a running command, the command still runs to its end. */
 static void await_command(struct target *command)
 {
-	struct pollfd watched[] = { { interrupt_fd(), POLLIN, 0 }, { target_fd(command), POLLIN, 0 } };
+	struct pollfd watched[] = { { interrupt_fd(), POLLIN, 0 },
+				    { target_fd(command), POLLIN, 0 } };
 
 	while (!target_ended(command) && !interrupt_take(command))
 		poll(watched, ARRAY_SIZE(watched), -1);

@@ -61,7 +61,8 @@ static struct perf_event_attr attr_of(const struct exact_options *options)
 		.config = PERF_COUNT_HW_INSTRUCTIONS,
 		.sample_period = MAX(options->period, 1),
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_PERIOD | (options->call_stacks ? PERF_SAMPLE_CALLCHAIN : 0),
+			       PERF_SAMPLE_PERIOD |
+			       (options->call_stacks ? PERF_SAMPLE_CALLCHAIN : 0),
 		.inherit = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
@@ -152,7 +153,8 @@ static struct error *finish(struct record_source *source)
 	}
 	uint64_t instructions = exact_read(exact->exact).instructions;
 	if (exact->options.period)
-		record_note(recording, "%" PRIu64 " instructions, sampled at exactly every %" PRIu64,
+		record_note(recording,
+			    "%" PRIu64 " instructions, sampled at exactly every %" PRIu64,
 			    instructions, exact->options.period);
 	else
 		record_note(recording, "%" PRIu64 " instructions, each counted at its address",
@@ -201,7 +203,8 @@ static struct error *prepare(struct exact_source *exact)
 	if (!scope_narrows(exact->scope))
 		return NULL;
 	if (record_attaches(settings))
-		return scope_check_processes(exact->scope, settings->pids.items, settings->pids.count);
+		return scope_check_processes(exact->scope, settings->pids.items,
+					     settings->pids.count);
 	return scope_check_command(exact->scope, settings->command);
 }
 

@@ -96,12 +96,13 @@ static struct error *select_events(struct kernel_source *kernel)
 	VEC_EACH(event, &settings->events.events)
 		if (settings->all_user && !event->modes_given)
 			TRY(event_restrict_to_user(event));
-	TRY(selection_make(&kernel->selection, &settings->events,
-			   &(struct selection_terms){ .sampling = &settings->sampling,
-					    .pid = kernel->tids.items[0],
-					    .cpus = &settings->cpus,
-					    .must_deliver = by_default,
-					    .exact_refusal = &kernel->recording->exact_refusal }));
+	TRY(selection_make(
+		&kernel->selection, &settings->events,
+		&(struct selection_terms){ .sampling = &settings->sampling,
+					   .pid = kernel->tids.items[0],
+					   .cpus = &settings->cpus,
+					   .must_deliver = by_default,
+					   .exact_refusal = &kernel->recording->exact_refusal }));
 	return announce(kernel);
 }
 
@@ -133,7 +134,8 @@ static struct error *open_sampler(struct kernel_source *kernel)
 	kernel->channel_count = sampler_channels(kernel->sampler, &kernel->channels);
 	kernel->source.fd = sampler_fd(kernel->sampler);
 	kernel->was_enabled = !settings->delay_ms;
-	return sampler_open(kernel->sampler, &cause) ? NULL : record_failure(&cause, "cannot record");
+	return sampler_open(kernel->sampler, &cause) ? NULL
+						     : record_failure(&cause, "cannot record");
 }
 
 static struct error *declare(const struct recording *recording,
@@ -149,10 +151,11 @@ static struct error *declare(const struct recording *recording,
 		event.cause = channel->selected->cause;
 	}
 	if (recording->settings->verbose)
-		record_note(recording, "%s: type %u, config %#llx, %s %llu, precise %u, %zu counters",
-			    event.name, attr->type, (unsigned long long)attr->config,
-			    attr->freq ? "frequency" : "period",
-			    (unsigned long long)attr->sample_period, attr->precise_ip, event.ids.count);
+		record_note(
+			recording, "%s: type %u, config %#llx, %s %llu, precise %u, %zu counters",
+			event.name, attr->type, (unsigned long long)attr->config,
+			attr->freq ? "frequency" : "period",
+			(unsigned long long)attr->sample_period, attr->precise_ip, event.ids.count);
 	return perfdata_add_event(recording->writer, &event);
 }
 

@@ -79,10 +79,11 @@ static struct error *parse_call_graph(void *context, const char *value)
 static struct error *parse_branch_filter(void *context, const char *value)
 {
 	/* In the order of the PERF_SAMPLE_BRANCH_* bits. */
-	static const char *const names[] = { "u",	 "k",	     "hv",	  "any",      "any_call",
-					     "any_ret",	 "ind_call", "abort_tx",  "in_tx",    "no_tx",
-					     "cond",	 "stack",    "ind_jmp",	  "call",     "no_flags",
-					     "no_cycles", "save_type", "hw_index", "priv",    NULL };
+	static const char *const names[] = { "u",	  "k",	      "hv",	  "any",
+					     "any_call",  "any_ret",  "ind_call", "abort_tx",
+					     "in_tx",	  "no_tx",    "cond",	  "stack",
+					     "ind_jmp",	  "call",     "no_flags", "no_cycles",
+					     "save_type", "hw_index", "priv",	  NULL };
 	uint64_t *filter = &((struct record_settings *)context)->sampling.branch_filter;
 	AUTO_FREE char *list = must_strdup(value ?: "any");
 	int bit;
@@ -111,8 +112,9 @@ static struct error *parse_ring_size(void *context, const char *value)
 
 static struct error *parse_clock(void *context, const char *value)
 {
-	static const char *const names[] = { "mono",	 "monotonic", "raw",	  "monotonic_raw", "real",
-					     "realtime", "boot",      "boottime", "tai",	   NULL };
+	static const char *const names[] = { "mono", "monotonic", "raw",  "monotonic_raw",
+					     "real", "realtime",  "boot", "boottime",
+					     "tai",  NULL };
 	static const int32_t clocks[] = { CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_REALTIME,
 					  CLOCK_BOOTTIME, CLOCK_TAI };
 	struct sampling *sampling = &((struct record_settings *)context)->sampling;
@@ -149,7 +151,8 @@ const struct command_option record_options[] = {
 	{ 't', "tid", "TIDS", "Sample these running threads", .parse = parse_tids },
 	{ 'a', "all-cpus", NULL, "Sample everything, on all CPUs", SET(all_cpus) },
 	{ 'C', "cpu", "CPUS", "Sample on these CPUs, such as `0-3,8`", .parse = parse_cpus },
-	{ 'i', "no-inherit", NULL, "Leave out new threads and processes", SET(sampling.no_inherit) },
+	{ 'i', "no-inherit", NULL, "Leave out new threads and processes",
+	  SET(sampling.no_inherit) },
 	{ 'D', "delay", "MS", "Start after MS milliseconds; with -1, when `--control` says so",
 	  SET(delay_ms), RANGE(-1, INT32_MAX) },
 	{ 0, "control", "SPEC", "Take commands from `fifo:CONTROL[,ACK]` or `fd:CONTROL[,ACK]`",
@@ -168,7 +171,8 @@ const struct command_option record_options[] = {
 	{ 'R', "raw-samples", NULL, "The event's raw data", SET(sampling.raw) },
 	{ 0, "sample-cpu", NULL, "The CPU", SET(sampling.cpu) },
 	{ 0, "switch-events", NULL, "Also record each context switch", SET(sampling.switches) },
-	{ 'k', "clockid", "CLOCK", "Take times from this clock, such as `mono`", .parse = parse_clock },
+	{ 'k', "clockid", "CLOCK", "Take times from this clock, such as `mono`",
+	  .parse = parse_clock },
 
 	{ .heading = "Exact profiles" },
 	{ 0, "engine", "ENGINE", "Who measures", SET(engine), CHOICES("auto", "kernel", "exact"),
@@ -184,7 +188,8 @@ const struct command_option record_options[] = {
 	  .implied = "1" },
 	{ 'm', "mmap-pages", "SIZE", "Each CPU's buffer, in pages or with B, K, M or G",
 	  .parse = parse_ring_size },
-	{ 'q', "quiet", NULL, "Print only errors; the file still says what was recorded", SET(quiet) },
+	{ 'q', "quiet", NULL, "Print only errors; the file still says what was recorded",
+	  SET(quiet) },
 	{ 'v', "verbose", NULL, "Say how each event is sampled", SET(verbose) },
 
 	/* These ask for what tally does anyway. */

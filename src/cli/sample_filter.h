@@ -4,8 +4,8 @@
 #include "base/map.h"
 #include "cli/command.h"
 #include "host/cpus.h"
-#include "symbols/location.h"
 #include "record/record.h"
+#include "symbols/location.h"
 
 typedef VEC(char *) name_list;
 

@@ -9,8 +9,9 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
-#define RING_SIZE (512 << 10)		/* what every user may lock for each CPU */
-#define RING_SIZE_FOR_STACKS (4 << 20) /* 4,000 copies of the stack a second fill the other in 16 ms */
+#define RING_SIZE (512 << 10) /* what every user may lock for each CPU */
+#define RING_SIZE_FOR_STACKS                                                                       \
+	(4 << 20) /* 4,000 copies of the stack a second fill the other in 16 ms */
 #define RING_SIZE_MIN (128 << 10)
 #define GROUP_MAX 64
 
@@ -73,7 +74,8 @@ static void add_channel(struct sampler *sampler, const struct selected *selected
 	VEC_PUSH(&sampler->channels, channel);
 }
 
-static bool samples_on(const struct sampler *sampler, const struct sampler_channel *channel, int cpu)
+static bool samples_on(const struct sampler *sampler, const struct sampler_channel *channel,
+		       int cpu)
 {
 	return !channel->selected ||
 	       (cpus_has(sampler->options.cpus, cpu) && pmu_covers(channel->pmu, cpu));
@@ -113,7 +115,8 @@ struct sampler *sampler_create(const struct sampler_options *options)
 	sampler->rings = must_calloc(sampler->cpus.count, sizeof(*sampler->rings));
 	sampler->slot_count = sampler->cpus.count * options->tids->count;
 	VEC_EACH(selected, &options->selection->events)
-		for (size_t i = 0; selected->outcome != DROPPED && i < selected->event->counter_count; i++)
+		for (size_t i = 0;
+		     selected->outcome != DROPPED && i < selected->event->counter_count; i++)
 			add_channel(sampler, selected, i);
 	choose_tracker(sampler);
 	VEC_EACH(channel, &sampler->channels) {
@@ -171,7 +174,8 @@ static bool open_channel(struct sampler *sampler, struct sampler_channel *channe
 			return false;
 	if (channel->ids.count)
 		return true;
-	if (whole_cpus(sampler) || channel->pmu) /* no chosen CPU has this PMU; readers need an id */
+	if (whole_cpus(sampler) ||
+	    channel->pmu) /* no chosen CPU has this PMU; readers need an id */
 		VEC_PUSH(&channel->ids, UINT64_MAX - (channel - sampler->channels.items));
 	else
 		cause_set(cause, CAUSE_TARGET_GONE, "the target ended before it could be sampled");
@@ -181,7 +185,8 @@ static bool open_channel(struct sampler *sampler, struct sampler_channel *channe
 static int first_fd_on(const struct sampler *sampler, size_t cpu_index)
 {
 	VEC_EACH(channel, &sampler->channels)
-		for (size_t slot = cpu_index; slot < sampler->slot_count; slot += sampler->cpus.count)
+		for (size_t slot = cpu_index; slot < sampler->slot_count;
+		     slot += sampler->cpus.count)
 			if (channel->fds[slot] >= 0)
 				return channel->fds[slot];
 	return -1;
@@ -329,7 +334,8 @@ struct counter_state {
 	uint64_t lost;
 };
 
-/* A counter reads as: value, enabled, running, id, lost. A group: size, the times, then the rest. */
+/* A counter reads as: value, enabled, running, id, lost. A group: size, the times, then the rest.
+ */
 static struct counter_state read_counter(const struct sampler_channel *channel, size_t slot)
 {
 	uint64_t words[3 + 3 * GROUP_MAX] = { 0 };
@@ -348,11 +354,13 @@ struct raw_count sampler_count(const struct sampler *sampler, size_t channel)
 	struct raw_count sum = { 0 };
 
 	for (size_t slot = 0; slot < sampler->slot_count; slot++) {
-		struct raw_count count = read_counter(&sampler->channels.items[channel], slot).count;
+		struct raw_count count =
+			read_counter(&sampler->channels.items[channel], slot).count;
 
 		sum.value += count.value;
 		sum.running_ns += count.running_ns;
-		sum.enabled_ns += count.enabled_ns / (whole_cpus(sampler) ? 1 : cpus_count(sampler->options.cpus));
+		sum.enabled_ns += count.enabled_ns /
+				  (whole_cpus(sampler) ? 1 : cpus_count(sampler->options.cpus));
 	}
 	return sum;
 }

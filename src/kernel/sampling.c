@@ -11,8 +11,7 @@ static const struct {
 	.unwind_registers = 0xff0fff, /* all but ds, es, fs and gs, which the kernel refuses */
 	.leaf_stack_size = 128,
 #elif defined(__aarch64__)
-	.unwind_registers = 0x1ffffffff,
-	.leaf_registers = 1 << 30, /* the link register */
+	.unwind_registers = 0x1ffffffff, .leaf_registers = 1 << 30, /* the link register */
 #elif defined(__arm__) || defined(__i386__)
 	.unwind_registers = 0xffff,
 #else
@@ -92,8 +91,8 @@ static void set_rate(const struct sampling *sampling, const struct event *event,
 
 static void keep_user_state(struct perf_event_attr *attr, uint64_t registers, uint32_t stack_size)
 {
-	attr->sample_type |= (registers ? PERF_SAMPLE_REGS_USER : 0) |
-			     (stack_size ? PERF_SAMPLE_STACK_USER : 0);
+	attr->sample_type |=
+		(registers ? PERF_SAMPLE_REGS_USER : 0) | (stack_size ? PERF_SAMPLE_STACK_USER : 0);
 	attr->sample_regs_user = registers;
 	attr->sample_stack_user = stack_size;
 }

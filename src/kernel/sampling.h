@@ -19,8 +19,8 @@ struct sampling {
 	uint64_t frequency, period; /* at most one is not 0 */
 	bool frequency_given;	    /* else tracepoints and breakpoints sample every hit */
 	enum call_graph call_graph;
-	uint32_t stack_size;	 /* for CALL_GRAPH_DWARF */
-	uint16_t max_stack;	 /* for CALL_GRAPH_FP; 0 is the kernel's setting */
+	uint32_t stack_size;	/* for CALL_GRAPH_DWARF */
+	uint16_t max_stack;	/* for CALL_GRAPH_FP; 0 is the kernel's setting */
 	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_*, or 0 for no branch stacks */
 	bool addresses, physical_addresses, weights, raw, cpu, switches;
 	bool no_inherit;

@@ -29,14 +29,17 @@ static int first_cpu(const struct cpus *cpus, const struct pmu *pmu)
 }
 
 /* `cause` may be NULL. */
-static bool opens(const struct selection_terms *terms, const struct selected *selected, struct cause *cause)
+static bool opens(const struct selection_terms *terms, const struct selected *selected,
+		  struct cause *cause)
 {
 	const struct event *event = selected->event;
 
 	for (size_t i = 0; i < event->counter_count; i++) {
 		struct perf_event_attr attr = selected_attr(selected, terms->sampling, i);
-		struct attempt attempt = { event, &attr, terms->pid,
-					   first_cpu(terms->cpus, event->counters[i].pmu), 0, 0 };
+		struct attempt attempt = {
+			event, &attr, terms->pid, first_cpu(terms->cpus, event->counters[i].pmu),
+			0,     0
+		};
 		if (attempt.cpu < 0)
 			continue;
 		AUTO_CLOSE int fd = host_perf_open(&attr, attempt.pid, attempt.cpu, -1, 0);
@@ -71,12 +74,16 @@ static void explain_failure(const struct selection_terms *terms, struct selected
 	plain.branch_filter = 0;
 	plain.call_graph = CALL_GRAPH_NONE;
 	if (!wants_branches(terms->sampling) ||
-	    !opens(&(struct selection_terms){ .sampling = &plain, .pid = terms->pid, .cpus = terms->cpus }, selected, NULL)) {
+	    !opens(&(struct selection_terms){ .sampling = &plain,
+					      .pid = terms->pid,
+					      .cpus = terms->cpus },
+		   selected, NULL)) {
 		opens(terms, selected, &selected->cause);
 		return;
 	}
 	cause_set(&selected->cause, CAUSE_EVENT_UNSUPPORTED,
-		  "%s opens, but not with branch records (LBR, BRS or BRBE)", selected->event->name);
+		  "%s opens, but not with branch records (LBR, BRS or BRBE)",
+		  selected->event->name);
 	cause_set_fix(&selected->cause, "drop -b and -j, and use --call-graph dwarf for stacks");
 }
 
@@ -121,7 +128,8 @@ static struct error *narrow(struct event *event, struct selected *selected)
 }
 
 /* The clock samples the same modes as the event would have. */
-static struct error *fall_back_to_clock(struct selection *selection, const struct selection_terms *terms,
+static struct error *fall_back_to_clock(struct selection *selection,
+					const struct selection_terms *terms,
 					struct selected *selected)
 {
 	const struct perf_event_attr *attr = &selected->event->counters[0].attr;
@@ -146,7 +154,8 @@ static char *name_of(const struct selected *selected)
 
 	if (selected->outcome != SUBSTITUTED || event->own_name)
 		return name;
-	for (unsigned level = event->counters[0].attr.precise_ip; level > selected->precise; level--) {
+	for (unsigned level = event->counters[0].attr.precise_ip; level > selected->precise;
+	     level--) {
 		char *letter = strrchr(name, 'p');
 
 		if (letter)
@@ -204,7 +213,8 @@ struct error *selection_make(struct selection *selection, struct event_list *ask
 		struct selected *selected = VEC_PUSH(&selection->events, (struct selected){ 0 });
 
 		TRY(select_event(terms, event, selected));
-		if (gives_way(terms, selected) && !has_clock(asked) && !has_clock(&selection->clock))
+		if (gives_way(terms, selected) && !has_clock(asked) &&
+		    !has_clock(&selection->clock))
 			TRY(fall_back_to_clock(selection, terms, selected));
 		selected->name = name_of(selected);
 	}

@@ -32,9 +32,11 @@ struct selection_terms {
 	const struct sampling *sampling;
 	pid_t pid;		 /* one of the tasks that will be sampled, or -1 */
 	const struct cpus *cpus; /* that will be sampled */
-	/* Cycles give way to the clock where they cannot open; with this, also if no sample arrives. */
+	/* Cycles give way to the clock where they cannot open; with this, also if no sample
+	 * arrives. */
 	bool must_deliver;
-	/* If it has an id: why the exact engine did not take instructions, which then give way too. */
+	/* If it has an id: why the exact engine did not take instructions, which then give way too.
+	 */
 	const struct cause *exact_refusal;
 };
 

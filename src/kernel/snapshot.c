@@ -70,8 +70,8 @@ static bool next_module(struct lines *lines, struct module *module)
 	char name[64];
 
 	while (lines_next(lines)) {
-		if (sscanf(lines->text, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name, &module->size,
-			   &module->start) != 3 ||
+		if (sscanf(lines->text, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name,
+			   &module->size, &module->start) != 3 ||
 		    !module->start)
 			continue;
 		snprintf(module->name, sizeof(module->name), "[%s]", name);
@@ -117,8 +117,8 @@ static bool parse_map(const char *line, struct record_mmap *mmap)
 	mmap->size = end - mmap->start;
 	mmap->device = makedev(major, minor);
 	mmap->path = line[path] ? line + path : "//anon";
-	mmap->protection = (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
-			   (access[2] == 'x' ? PROT_EXEC : 0);
+	mmap->protection = (access[0] == 'r' ? PROT_READ : 0) |
+			   (access[1] == 'w' ? PROT_WRITE : 0) | (access[2] == 'x' ? PROT_EXEC : 0);
 	mmap->flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
 	return true;
 }

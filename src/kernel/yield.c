@@ -38,11 +38,12 @@ static bool explain_other_mode(const struct yield *yield, struct cause *cause)
 	    expected < 2 * YIELD_FEW || (double)yield->samples > expected / 5)
 		return false;
 	bool hidden = attr->exclude_kernel && !host_may_count_kernel();
-	cause_set(cause, hidden ? CAUSE_PARANOID : CAUSE_TOO_FEW_SAMPLES,
-		  "the target ran for %.1f ms, enough for about %.0f samples, but mostly in %s, which %s",
-		  (double)yield->count.running_ns / 1e6, expected,
-		  attr->exclude_kernel ? "the kernel" : "user mode",
-		  hidden ? "perf_event_paranoid hides from this user" : "the event leaves out");
+	cause_set(
+		cause, hidden ? CAUSE_PARANOID : CAUSE_TOO_FEW_SAMPLES,
+		"the target ran for %.1f ms, enough for about %.0f samples, but mostly in %s, which %s",
+		(double)yield->count.running_ns / 1e6, expected,
+		attr->exclude_kernel ? "the kernel" : "user mode",
+		hidden ? "perf_event_paranoid hides from this user" : "the event leaves out");
 	if (!hidden)
 		cause_set_fix(cause, "drop the modifier :%c", attr->exclude_kernel ? 'u' : 'k');
 	return true;
@@ -54,9 +55,11 @@ static void explain_rarity(const struct yield *yield, struct cause *cause)
 	double milliseconds = (double)yield->count.running_ns / 1e6;
 
 	if (attr->freq && is_steady(yield->attempt.event))
-		cause_set(cause, CAUSE_TOO_FEW_SAMPLES,
-			  "too short a run: the target was on a CPU for %.1f ms, and %llu Hz gives about %.0f samples in that time",
-			  milliseconds, (unsigned long long)attr->sample_freq, expected_samples(yield));
+		cause_set(
+			cause, CAUSE_TOO_FEW_SAMPLES,
+			"too short a run: the target was on a CPU for %.1f ms, and %llu Hz gives about %.0f samples in that time",
+			milliseconds, (unsigned long long)attr->sample_freq,
+			expected_samples(yield));
 	else if (attr->freq || attr->sample_period == 1)
 		cause_set(cause, CAUSE_TOO_FEW_SAMPLES,
 			  "the event occurred %" PRIu64 " times in %.1f ms on a CPU",
@@ -65,7 +68,8 @@ static void explain_rarity(const struct yield *yield, struct cause *cause)
 		cause_set(cause, CAUSE_TOO_FEW_SAMPLES,
 			  "too short a run: the event counted %" PRIu64
 			  " in %.1f ms on a CPU, and the period is %llu",
-			  yield->count.value, milliseconds, (unsigned long long)attr->sample_period);
+			  yield->count.value, milliseconds,
+			  (unsigned long long)attr->sample_period);
 }
 
 bool yield_explain(const struct yield *yield, struct cause *cause)
@@ -77,8 +81,9 @@ bool yield_explain(const struct yield *yield, struct cause *cause)
 
 	if (!attr->sample_period)
 		return false;
-	if (!yield->count.running_ns || (hardware && yield->shares_pmu && !few &&
-					 yield->count.running_ns < yield->count.enabled_ns / 10 * 9))
+	if (!yield->count.running_ns ||
+	    (hardware && yield->shares_pmu && !few &&
+	     yield->count.running_ns < yield->count.enabled_ns / 10 * 9))
 		return explain_count(&yield->attempt, &yield->count, cause) != READING_COUNTED;
 	if (few && hardware && explain_no_samples(&yield->attempt, cause))
 		return true;

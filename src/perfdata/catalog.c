@@ -40,7 +40,8 @@ struct error *catalog_add_event(struct catalog *catalog, struct cursor *attr, st
 		return error_at(attr, "more than %d events", EVENTS_MAX);
 	if (catalog->event_by_id.count + cursor_left(ids) / sizeof(id) > EVENT_IDS_MAX)
 		return error_at(ids, "more than %d event ids", EVENT_IDS_MAX);
-	struct perfdata_event *event = VEC_PUSH(&catalog->info.events, (struct perfdata_event){ 0 });
+	struct perfdata_event *event =
+		VEC_PUSH(&catalog->info.events, (struct perfdata_event){ 0 });
 	TRY(cursor_copy(attr, &event->attr, MIN(cursor_left(attr), sizeof(event->attr))));
 	if (attr->swapped)
 		swap_attr(&event->attr);
@@ -87,7 +88,8 @@ struct error *catalog_seal(struct catalog *catalog)
 		if (!event->name && event->attr.type == PERF_TYPE_TRACEPOINT)
 			event->name = tracing_event_name(&tracing, event->attr.config);
 		if (!event->name)
-			event->name = must_strdup(event_attr_name(&event->attr, name, sizeof(name)));
+			event->name =
+				must_strdup(event_attr_name(&event->attr, name, sizeof(name)));
 	}
 	catalog->sealed = true;
 	return catalog->info.events.count ? NULL : error_create("it declares no event");
@@ -136,8 +138,7 @@ struct error *catalog_add_build_id(struct catalog *catalog, uint16_t misc, struc
 
 const struct build_id *catalog_build_id(const struct catalog *catalog, const char *path)
 {
-	char **key = tfind(listed_path(path), &catalog->build_id_by_path,
-			   compare_paths);
+	char **key = tfind(listed_path(path), &catalog->build_id_by_path, compare_paths);
 
 	return key ? (const struct build_id *)(*key + strlen(*key) + 1) : NULL;
 }

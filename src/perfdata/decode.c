@@ -110,7 +110,8 @@ static struct error *read_switch(uint16_t misc, struct cursor *in, struct record
 static struct error *read_cpu_switch(uint16_t misc, struct cursor *in, struct record *record)
 {
 	TRY(read_switch(misc, in, record));
-	return decode_pair(in, &record->context_switch.other_pid, &record->context_switch.other_tid);
+	return decode_pair(in, &record->context_switch.other_pid,
+			   &record->context_switch.other_tid);
 }
 
 static struct error *read_lost(uint16_t misc, struct cursor *in, struct record *record)
@@ -181,7 +182,8 @@ static struct error *find_event(const struct catalog *catalog, bool sample, cons
 	TRY(read_id(&first->attr, sample, *in, &id));
 	const struct perfdata_event *event = catalog_event(catalog, id);
 	if (!event && id && sample)
-		return error_at(in, "a sample is of event id %" PRIu64 ", which is not declared", id);
+		return error_at(in, "a sample is of event id %" PRIu64 ", which is not declared",
+				id);
 	*index = event ? event - first : 0;
 	return NULL;
 }
@@ -207,7 +209,7 @@ static struct error *read_trailer(uint64_t type, struct cursor *in, struct decod
 }
 
 struct error *decode_record(const struct catalog *catalog, const struct perf_event_header *header,
-		     struct cursor body, struct decoded *out)
+			    struct cursor body, struct decoded *out)
 {
 	const struct record_kind *kind = &kinds[header->type];
 	struct record *record = &out->record;

@@ -5,8 +5,8 @@
 #include <stdint.h>
 
 #define PERFDATA_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
-#define PERFDATA_FIRST_MAGIC "PERFFILE" /* before perf 3.4 */
-#define EVENT_TYPE_SIZE 72 /* a config and its name, in old files */
+#define PERFDATA_FIRST_MAGIC "PERFFILE"	     /* before perf 3.4 */
+#define EVENT_TYPE_SIZE 72		     /* a config and its name, in old files */
 #define PIPE_HEADER_SIZE 16
 #define RECORD_SIZE_MAX 0xfff8 /* the size field has 16 bits, and records are aligned */
 #define WRITTEN_ATTR_SIZE PERF_ATTR_SIZE_VER7
@@ -14,9 +14,9 @@
 #define FEATURE_STRING_ALIGNMENT 64
 
 #define EVENTS_MAX 4096
-#define EVENT_IDS_MAX (4 << 20)	   /* in all: one for each event, CPU and thread */
-#define SECTION_SIZE_MAX (64 << 20)    /* a feature section, or the tracepoint formats */
-#define DECOMPRESSED_MAX (256 << 20)   /* what one compressed record may hold */
+#define EVENT_IDS_MAX (4 << 20)	      /* in all: one for each event, CPU and thread */
+#define SECTION_SIZE_MAX (64 << 20)   /* a feature section, or the tracepoint formats */
+#define DECOMPRESSED_MAX (256 << 20)  /* what one compressed record may hold */
 #define SORT_WINDOW_BYTES (256 << 20) /* records held back to be put in time order */
 
 struct file_section {

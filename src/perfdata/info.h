@@ -40,7 +40,7 @@ struct perfdata_info {
 	char *hostname, *os_release, *version, *arch, *cpu_description, *cpu_id;
 	uint32_t cpus_online, cpus_available;
 	uint64_t memory_kb;
-	int64_t captured; /* seconds since 1970: the start, or else the file's last change */
+	int64_t captured;	/* seconds since 1970: the start, or else the file's last change */
 	byte_list tracing_data; /* the formats of tracepoints, in the layout of trace.dat */
 	bool pipe, compressed;
 	uint32_t compression_level, compression_ratio; /* only written */

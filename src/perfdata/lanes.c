@@ -30,10 +30,12 @@ struct error *lanes_open_rest(struct lanes *lanes, const char *path)
 	int64_t modified;
 
 	for (size_t i = 0;; i++) {
-		AUTO_FREE char *part = must_format(lanes->in_folder ? "%s/data.%zu" : "%s.%zu", path, i);
+		AUTO_FREE char *part =
+			must_format(lanes->in_folder ? "%s/data.%zu" : "%s.%zu", path, i);
 
 		if (stat(part, &status))
-			return i ? NULL : error_create("its samples are in %s, which is missing", part);
+			return i ? NULL
+				 : error_create("its samples are in %s, which is missing", part);
 		if (!status.st_size)
 			continue;
 		struct lane *lane = add_lane(lanes);

@@ -10,7 +10,7 @@
 struct lane {
 	struct input input;
 	struct stream stream;
-	char *name; /* for messages; NULL for the first */
+	char *name;    /* for messages; NULL for the first */
 	uint64_t time; /* of its latest record; the reader keeps it */
 	bool ended;
 };

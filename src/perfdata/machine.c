@@ -62,7 +62,8 @@ static struct error *put_tracepoint(byte_list *out, const struct perfdata_event 
 	const char *text = strchr(event->name, ':') ? event->name : event->requested;
 	AUTO_FREE char *system = must_strndup(text, strcspn(text, ":"));
 	const char *name = text + strlen(system) + (strchr(text, ':') != NULL);
-	AUTO_FREE char *path = must_format("%s/%.*s/format", system, (int)strcspn(name, ":/"), name);
+	AUTO_FREE char *path =
+		must_format("%s/%.*s/format", system, (int)strcspn(name, ":/"), name);
 
 	put_text(out, system, 1);
 	put_u32(out, 1);

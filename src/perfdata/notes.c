@@ -127,7 +127,8 @@ void notes_write(const struct catalog *catalog, byte_list *out)
 void notes_write_omissions(const struct catalog *catalog, byte_list *out)
 {
 	VEC_EACH(line, &catalog->info.omissions) {
-		size_t start = begin_update(out, catalog->info.events.items, EVENT_UPDATE_TALLY_NOTES);
+		size_t start =
+			begin_update(out, catalog->info.events.items, EVENT_UPDATE_TALLY_NOTES);
 
 		put_note(out, "omitted", *line);
 		put_padding(out, start, sizeof(uint64_t));

@@ -46,7 +46,8 @@ static struct error *read_tracing_record(struct perfdata_reader *reader, struct 
 
 	TRY(cursor_u32(in, &size));
 	if (size > SECTION_SIZE_MAX)
-		return error_at(in, "tracepoint formats of more than %d MiB", SECTION_SIZE_MAX >> 20);
+		return error_at(in, "tracepoint formats of more than %d MiB",
+				SECTION_SIZE_MAX >> 20);
 	return input_skip(&reader->lanes.current->input, size, data->count ? NULL : data);
 }
 
@@ -149,7 +150,8 @@ static struct error *damage_in_notes(const struct perfdata_reader *reader)
 
 	if (reader->catalog.state == STATE_INCOMPLETE)
 		return error_create("the profile is incomplete (%s): %s",
-				    cause_name(first->cause.id ?: CAUSE_UNKNOWN), first->cause.detail);
+				    cause_name(first->cause.id ?: CAUSE_UNKNOWN),
+				    first->cause.detail);
 	if (reader->catalog.state != STATE_RECORDING)
 		return NULL;
 	return error_create(
@@ -298,7 +300,8 @@ static void complete(struct perfdata_reader *reader, struct decoded *decoded)
 		totals->lost += record->lost;
 	}
 	/* tally puts every build id in its record; its table would give a replaced file's. */
-	if (record->type == RECORD_MMAP && !record->mmap.build_id.size && reader->catalog.state == STATE_FOREIGN) {
+	if (record->type == RECORD_MMAP && !record->mmap.build_id.size &&
+	    reader->catalog.state == STATE_FOREIGN) {
 		const struct build_id *id = catalog_build_id(&reader->catalog, record->mmap.path);
 
 		if (id)

@@ -80,8 +80,9 @@ static struct error *next_in_file(struct stream *stream, struct raw_record *reco
 /* Offsets within unpacked records count from the compressed record that completed them. */
 static struct cursor unpacked_bytes(const struct stream *stream)
 {
-	struct cursor bytes = cursor_over(stream->unpacked + stream->unpacked_start,
-			   stream->unpacked_end - stream->unpacked_start, stream->packed_offset);
+	struct cursor bytes =
+		cursor_over(stream->unpacked + stream->unpacked_start,
+			    stream->unpacked_end - stream->unpacked_start, stream->packed_offset);
 
 	bytes.swapped = stream->input->swapped;
 	return bytes;

@@ -18,7 +18,7 @@ struct stream {
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
 	uint64_t packed_offset, unpacked_total;
-	bool draining; /* zstd may hold more output */
+	bool draining;	    /* zstd may hold more output */
 	bool unpacked_last; /* the latest record came out of a compressed one */
 	uint8_t *unpacked;
 	size_t unpacked_start, unpacked_end;

@@ -93,7 +93,8 @@ struct error *perfdata_end_round(struct perfdata_writer *writer)
 
 /*
  * Each mapping gets its build id at once, while the file is still the one that was mapped. The
- * table repeats them for other readers, but for the vDSO's, which would keep perf from using its own.
+ * table repeats them for other readers, but for the vDSO's, which would keep perf from using its
+ * own.
  */
 static void identify(struct perfdata_writer *writer, struct record *mmap, void *encoded)
 {
@@ -133,7 +134,8 @@ static struct error *take(struct perfdata_writer *writer, size_t start)
 	if (start == writer->waiting.count || !decode_wants(header))
 		return NULL;
 	TRY(decode_record(&writer->catalog, header,
-		   cursor_over(header + 1, header->size - sizeof(*header), start), &decoded));
+			  cursor_over(header + 1, header->size - sizeof(*header), start),
+			  &decoded));
 	count(writer, &decoded.record);
 	if (header->type == PERF_RECORD_MMAP2)
 		identify(writer, &decoded.record, header);

@@ -24,7 +24,8 @@ struct error *perfdata_create(const char *path, int zstd_level, struct perfdata_
 void perfdata_destroy(struct perfdata_writer *writer);
 
 /* Copies the event, which needs at least one id. */
-struct error *perfdata_add_event(struct perfdata_writer *writer, const struct perfdata_event *event);
+struct error *perfdata_add_event(struct perfdata_writer *writer,
+				 const struct perfdata_event *event);
 /* An event that was requested and cannot be recorded. */
 void perfdata_add_omission(struct perfdata_writer *writer, const char *requested,
 			   const struct cause *cause);

@@ -18,7 +18,8 @@ static void print_time(FILE *out, time_t seconds)
 	char text[64];
 	struct tm local;
 
-	if (seconds && localtime_r(&seconds, &local) && strftime(text, sizeof(text), "%a %b %e %T %Y", &local))
+	if (seconds && localtime_r(&seconds, &local) &&
+	    strftime(text, sizeof(text), "%a %b %e %T %Y", &local))
 		print_text(out, "captured on   ", text);
 }
 

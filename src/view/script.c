@@ -38,12 +38,13 @@ struct script *script_create(const struct script_options *options, const struct 
 	script->frames.inlined = options->inlined;
 	script->frames.full_paths = options->full_paths;
 	VEC_EACH(event, &info->events) {
-		bool stacks = event->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !options->hide_stacks;
+		bool stacks =
+			event->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !options->hide_stacks;
 		unsigned fields = script_fields_of(&options->fields, &event->attr, stacks);
 		char *name = escaped(escape_terminal, event->name);
 
-		VEC_PUSH(&script->events,
-			 (struct event_format){ &event->attr, name, fields, stacks && fields & SCRIPT_IP });
+		VEC_PUSH(&script->events, (struct event_format){ &event->attr, name, fields,
+								 stacks && fields & SCRIPT_IP });
 		script->name_width = MAX(script->name_width, (int)strlen(name));
 		if (event->attr.type == PERF_TYPE_TRACEPOINT && !script->formats)
 			script->problem = trace_formats_read(&info->tracing_data, &script->formats);

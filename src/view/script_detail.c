@@ -36,8 +36,8 @@ static void print_comm(FILE *out, const struct record *record)
 
 static void print_task(FILE *out, const struct record *record)
 {
-	fprintf(out, "%s(%d:%d):(%d:%d)", record->type == RECORD_FORK ? "FORK" : "EXIT", record->pid,
-		record->tid, record->task.parent_pid, record->task.parent_tid);
+	fprintf(out, "%s(%d:%d):(%d:%d)", record->type == RECORD_FORK ? "FORK" : "EXIT",
+		record->pid, record->tid, record->task.parent_pid, record->task.parent_tid);
 }
 
 static void print_switch(FILE *out, const struct record *record)
@@ -59,9 +59,10 @@ static void print_lost(FILE *out, const struct record *record)
 
 void print_side_record(FILE *out, const struct record *record)
 {
-	static void (*const printers[])(FILE *out, const struct record *record) = {
-		[RECORD_MMAP] = print_mmap, [RECORD_COMM] = print_comm,	    [RECORD_FORK] = print_task,
-		[RECORD_EXIT] = print_task, [RECORD_SWITCH] = print_switch, [RECORD_LOST] = print_lost,
+	static void (*const printers[])(FILE * out, const struct record *record) = {
+		[RECORD_MMAP] = print_mmap,	[RECORD_COMM] = print_comm,
+		[RECORD_FORK] = print_task,	[RECORD_EXIT] = print_task,
+		[RECORD_SWITCH] = print_switch, [RECORD_LOST] = print_lost,
 	};
 
 	fputs("PERF_RECORD_", out);
@@ -90,8 +91,23 @@ static const char *outcome(uint64_t bits)
 
 static void print_level(FILE *out, union perf_mem_data_src source)
 {
-	static const char *const by_bit[] = { "N/A", NULL, NULL, "L1", "LFB/MAB", "L2", "L3", "Local RAM", "Remote RAM (1 hop)", "Remote RAM (2 hops)", "Remote Cache (1 hop)", "Remote Cache (2 hops)", "I/O", "Uncached" };
-	static const char *const by_number[16] = { NULL, "L1", "L2", "L3", "L4", [9] = "CXL", "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", "N/A" };
+	static const char *const by_bit[] = { "N/A",
+					      NULL,
+					      NULL,
+					      "L1",
+					      "LFB/MAB",
+					      "L2",
+					      "L3",
+					      "Local RAM",
+					      "Remote RAM (1 hop)",
+					      "Remote RAM (2 hops)",
+					      "Remote Cache (1 hop)",
+					      "Remote Cache (2 hops)",
+					      "I/O",
+					      "Uncached" };
+	static const char *const by_number[16] = { NULL,      "L1",	   "L2",   "L3",
+						   "L4",      [9] = "CXL", "I/O",  "Any cache",
+						   "LFB/MAB", "RAM",	   "PMEM", "N/A" };
 	const char *numbered = by_number[source.mem_lvl_num];
 
 	fprintf(out, "|LVL %s", source.mem_remote ? "Remote " : "");
@@ -121,7 +137,9 @@ void print_data_source(FILE *out, uint64_t value)
 	PRINT_BITS(out, "|TLB ", source.mem_dtlb, NULL, NULL, NULL, "L1", "L2", "Walker", "Fault");
 	fputs(outcome(source.mem_dtlb), out);
 	fprintf(out, "|LCK %s",
-		source.mem_lock & PERF_MEM_LOCK_NA ? "N/A" : source.mem_lock ? "Yes" : "No");
+		source.mem_lock & PERF_MEM_LOCK_NA ? "N/A"
+		: source.mem_lock		   ? "Yes"
+						   : "No");
 	PRINT_BITS(out, "|BLK  ", source.mem_blk, NULL, "Data", "Addr");
 }
 
@@ -154,7 +172,10 @@ static void print_branch_end(FILE *out, struct frame frame, unsigned fields)
 void print_branches(FILE *out, struct resolver *resolver, const struct record *sample,
 		    unsigned fields)
 {
-	static const char *const kinds[16] = { "", "COND", "UNCOND", "IND", "CALL", "IND_CALL", "RET", "SYSCALL", "SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ", "SERROR", "NO_TX", "" };
+	static const char *const kinds[16] = { "",	 "COND",      "UNCOND",	  "IND",
+					       "CALL",	 "IND_CALL",  "RET",	  "SYSCALL",
+					       "SYSRET", "COND_CALL", "COND_RET", "ERET",
+					       "IRQ",	 "SERROR",    "NO_TX",	  "" };
 
 	for (size_t i = 0; i < sample->sample.branch_count; i++) {
 		const struct perf_branch_entry *branch = &sample->sample.branches[i];
@@ -164,7 +185,10 @@ void print_branches(FILE *out, struct resolver *resolver, const struct record *s
 		print_branch_end(out, branch_end(resolver, sample, branch->from), fields);
 		putc('/', out);
 		print_branch_end(out, branch_end(resolver, sample, branch->to), fields);
-		fprintf(out, "/%c/%c/%c/%u/%s ", branch->predicted ? 'P' : branch->mispred ? 'M' : '-',
+		fprintf(out, "/%c/%c/%c/%u/%s ",
+			branch->predicted ? 'P'
+			: branch->mispred ? 'M'
+					  : '-',
 			branch->in_tx ? 'X' : '-', branch->abort ? 'A' : '-',
 			(unsigned)branch->cycles, kinds[branch->type]);
 	}

@@ -40,9 +40,9 @@ static const struct field {
 };
 
 static const char *const type_names[] = {
-	[PERF_TYPE_HARDWARE] = "hw",	 [PERF_TYPE_SOFTWARE] = "sw",
+	[PERF_TYPE_HARDWARE] = "hw",	  [PERF_TYPE_SOFTWARE] = "sw",
 	[PERF_TYPE_TRACEPOINT] = "trace", [PERF_TYPE_HW_CACHE] = "cache",
-	[PERF_TYPE_RAW] = "raw",	 [PERF_TYPE_BREAKPOINT] = "break",
+	[PERF_TYPE_RAW] = "raw",	  [PERF_TYPE_BREAKPOINT] = "break",
 };
 
 static struct error *find_field(const char *name, unsigned *bit)
@@ -103,7 +103,8 @@ struct error *script_fields_parse(struct field_choice *choice, const char *text)
 		apply(&choice->by_type[i], &change);
 		applied = true;
 	}
-	return applied ? NULL : error_create("'%s' is not hw, sw, trace, cache, raw or break", type);
+	return applied ? NULL
+		       : error_create("'%s' is not hw, sw, trace, cache, raw or break", type);
 }
 
 static const struct field_change *change_for(const struct field_choice *choice,
@@ -133,8 +134,9 @@ struct error *script_fields_check(const struct field_choice *choice,
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		if (asked & ~given & fields[i].bit)
-			return error_create("the samples do not have the field '%s'; record with %s",
-					    fields[i].name, fields[i].option);
+			return error_create(
+				"the samples do not have the field '%s'; record with %s",
+				fields[i].name, fields[i].option);
 	return NULL;
 }
 

@@ -93,7 +93,8 @@ static void render(const struct frame_printer *printer, FILE *out, unsigned fiel
 	if (printer->inlined || fields & SCRIPT_SRCLINE)
 		count = location_source(frame->location, &sources);
 	for (size_t i = 0; i < (printer->inlined ? count : 1); i++) {
-		const struct function *function = printer->inlined ? sources[i].function : own.function;
+		const struct function *function =
+			printer->inlined ? sources[i].function : own.function;
 
 		fprintf(out, "\t%16" PRIx64, frame_file_offset(frame));
 		print_function(out, fields, function, frame);

@@ -1,4 +1,5 @@
-/* record_spin MILLISECONDS [THREADS|kernel]: uses that much CPU time under main, outer and inner. */
+/* record_spin MILLISECONDS [THREADS|kernel]: uses that much CPU time under main, outer and inner.
+ */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>

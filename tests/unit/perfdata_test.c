@@ -3,7 +3,6 @@
 #include "perfdata/writer.h"
 #include "unit.h"
 
-
 #define SAMPLES 3000
 
 static char path[] = "/tmp/tally-perfdata-XXXXXX";
@@ -117,7 +116,8 @@ TEST(a_profile_that_the_engine_gave_up_on_reads_as_damaged)
 {
 	struct perfdata_writer *writer = begin(0);
 
-	perfdata_set_shortfall(writer, &(struct cause){ CAUSE_EXACT_UNSUPPORTED, "it uses GS", "" });
+	perfdata_set_shortfall(writer,
+			       &(struct cause){ CAUSE_EXACT_UNSUPPORTED, "it uses GS", "" });
 	AUTO(perfdata_guard) struct perfdata_reader *reader = reopen(writer);
 	assert_null(perfdata_next(reader));
 	assert_string_equal(perfdata_damage(reader)->message + strlen(path),

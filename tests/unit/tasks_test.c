@@ -11,9 +11,12 @@ static void map(struct tasks *tasks, pid_t pid, uint64_t start, uint64_t size, u
 	tasks_apply(tasks, &record);
 }
 
-static void task_event(struct tasks *tasks, enum record_type type, pid_t pid, pid_t tid, pid_t parent)
+static void task_event(struct tasks *tasks, enum record_type type, pid_t pid, pid_t tid,
+		       pid_t parent)
 {
-	tasks_apply(tasks, &(struct record){ .type = type, .pid = pid, .tid = tid,
+	tasks_apply(tasks, &(struct record){ .type = type,
+					     .pid = pid,
+					     .tid = tid,
 					     .task = { parent, parent, false } });
 }
 
