@@ -10,6 +10,10 @@ add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-D_TIME_BITS=6
   '-DTALLY_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef',
   '-Wvla', '-Wwrite-strings', '-Wpointer-arith', '-Wimplicit-fallthrough']
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fsanitize-coverage-ignorelist='
+    + meson.project_source_root() / 'tests/fuzz/unguided.txt', language: 'c')
+endif
 includes = include_directories('src', 'include')
 link_static = get_option('link_static')
 

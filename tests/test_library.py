@@ -54,7 +54,7 @@ def output(*command, **options):
     return result.stdout
 
 
-def readings(user, events, **options):
+def readings(user, events, /, **options):
     """Those before the start and those after it. Each list ends with the index past the end."""
     keys = ["event", "status", "source", "cause", "detail", "fix"]
     lines = output(user, "readings", events, **options).splitlines()

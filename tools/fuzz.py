@@ -71,7 +71,8 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.targets) - set(TARGETS):
         parser.error(f"no such target: {', '.join(unknown)}")
-    flags = [f"-max_total_time={arguments.seconds}", "-print_funcs=0", "-print_final_stats=1"]
+    flags = [f"-max_total_time={arguments.seconds}", "-print_final_stats=1"]
+    flags += ["-print_funcs=0", "-entropic=0"]
     if arguments.runs:
         flags += [f"-runs={arguments.runs}", "-seed=1"]
     statuses = {
