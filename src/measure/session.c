@@ -230,7 +230,7 @@ static void read_meter(struct session *session, struct meter *meter, enum span s
 		if (!row_available(row))
 			continue;
 		row_set_value(row, (double)row->reading.count);
-		row->reading.disturbed = result->translated && row->reading.source != SOURCE_EXACT;
+		row->reading.disturbed |= result->translated && row->reading.source != SOURCE_EXACT;
 		if (result->narrowed && meter != session->in_scope &&
 		    row->reading.status == READING_COUNTED)
 			mark_whole_run(session, row);
