@@ -8,6 +8,7 @@ extern const struct command doctor_command;
 extern const struct command help_command;
 extern const struct command list_command;
 extern const struct command record_command;
+extern const struct command script_command;
 extern const struct command stat_command;
 extern const struct command version_command;
 
@@ -22,6 +23,7 @@ const struct command *const commands[] = {
 
 #if TALLY_ANALYSIS
 	/* report, annotate, diff */
+	&script_command,
 
 	/* compare */
 #endif

@@ -50,7 +50,7 @@ static struct error *read_identity(uint16_t misc, struct cursor *in, struct reco
 	TRY(cursor_u32(in, &identity.minor));
 	mmap->device = makedev(identity.major, identity.minor);
 	TRY(cursor_u64(in, &mmap->inode));
-	return cursor_u64(in, &identity.generation);
+	return cursor_u64(in, &mmap->generation);
 }
 
 static struct error *read_mmap2(uint16_t misc, struct cursor *in, struct record *record)

@@ -1,2 +1,5 @@
-sources += files(
-)
+if get_option('analysis')
+  sources += files(
+    'profile.c',
+  )
+endif

@@ -9,6 +9,7 @@ struct profile;
 /* Whose samples a stack holds. */
 struct profile_task {
 	pid_t pid, tid;
+	int32_t cpu; /* RECORD_NO_ID unless the options keep CPUs apart */
 	const char *comm;
 };
 
@@ -25,6 +26,7 @@ struct profile_event {
 struct profile_options {
 	struct symbol_options symbols;
 	bool leaves_only; /* ignore call stacks */
+	bool by_cpu;
 	bool (*accept)(const void *context, const struct record *sample, const char *comm);
 	const void *context;
 };

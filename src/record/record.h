@@ -70,6 +70,7 @@ struct record_mmap {
 	uint32_t protection, flags;   /* PROT_* and MAP_* */
 	dev_t device;		      /* this and the inode are 0 when unknown */
 	uint64_t inode;
+	uint64_t generation; /* tells apart files that had one inode in turn; 0 when unknown */
 	struct build_id build_id;
 };
 

@@ -12,7 +12,7 @@ struct tasks;
 struct mapped_file {
 	const char *path;
 	dev_t device;
-	uint64_t inode;
+	uint64_t inode, generation;
 	struct build_id build_id;
 	bool kernel; /* the kernel's image, a module or a BPF program */
 	pid_t pid;   /* the first process that mapped it; anonymous memory is never shared */

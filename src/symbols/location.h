@@ -9,6 +9,7 @@
 struct dso {
 	const char *path; /* as perf prints it: "/usr/bin/ls", "[vdso]", "[kernel.kallsyms]" */
 	const char *name; /* without its directory */
+	const char *label; /* the name in brackets, which stands for its code that has no name */
 	struct build_id build_id;
 	bool kernel;
 	/* Why its addresses have no names, and what to do about it; NULL if nothing is wrong. */
@@ -30,6 +31,12 @@ struct location {
 	uint64_t address;		 /* as the dso's symbols and debug information have it */
 	const struct function *function; /* never NULL, never inlined */
 };
+
+/* Its name, or its dso's label if it has none. */
+static inline const char *function_label(const struct function *function)
+{
+	return function->named ? function->name : function->dso->label;
+}
 
 struct source_frame {
 	const struct function *function;

@@ -1,2 +1,21 @@
-sources += files(
-)
+if get_option('analysis')
+  sources += files(
+    'code.c',
+    'elf_symbols.c',
+    'expression.c',
+    'frame_chain.c',
+    'image.c',
+    'inlines.c',
+    'isa.c',
+    'jit.c',
+    'kallsyms.c',
+    'module.c',
+    'original.c',
+    'resolver.c',
+    'rule.c',
+    'stack.c',
+    'symtab.c',
+    'unwind.c',
+  )
+  libraries += dependency('libdw', static: link_static)
+endif

@@ -1,0 +1,158 @@
+#include "profile/profile.h"
+
+#include "symbols/search.h"
+
+#include <string.h>
+
+struct profile {
+	struct record_sink sink;
+	struct profile_options options;
+	struct tasks *tasks;
+	struct resolver *resolver;
+	struct profile_event *events;
+	size_t event_count;
+	struct interner owners; /* of struct profile_task */
+	VEC(uint32_t) items;
+};
+
+static struct error *put(struct record_sink *sink, const struct record *record)
+{
+	profile_add((struct profile *)sink, record);
+	return NULL;
+}
+
+struct profile *profile_create(const struct perfdata_info *info,
+			       const struct profile_options *options)
+{
+	struct profile *profile = NEW(struct profile);
+
+	profile->sink.put = put;
+	profile->options = *options;
+	profile->tasks = tasks_create();
+	profile->resolver = resolver_create(profile->tasks, info, &options->symbols);
+	profile->event_count = info ? info->events.count : 1;
+	profile->events = must_calloc(profile->event_count, sizeof(*profile->events));
+	return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	for (size_t i = 0; i < profile->event_count; i++)
+		stack_set_free(&profile->events[i].stacks);
+	free(profile->events);
+	interner_free(&profile->owners);
+	VEC_FREE(&profile->items);
+	resolver_destroy(profile->resolver);
+	tasks_destroy(profile->tasks);
+	free(profile);
+}
+
+static uint32_t owner_of(struct profile *profile, const struct record *record, const char *comm)
+{
+	struct profile_task task;
+
+	memset(&task, 0, sizeof(task)); /* its padding is compared too */
+	task.pid = record->pid;
+	task.tid = record->tid;
+	task.cpu = profile->options.by_cpu ? record->cpu : RECORD_NO_ID;
+	task.comm = comm;
+	return intern(&profile->owners, &task, sizeof(task));
+}
+
+/* A precise sample's address has no skid, while its chain starts where the interrupt came. */
+static void push_frames(struct profile *profile, const struct record *record,
+			struct profile_event *event)
+{
+	const struct record_sample *sample = &record->sample;
+	struct frame leaf = resolver_address(profile->resolver, record, record->mode, sample->ip);
+
+	VEC_PUSH(&profile->items, leaf.location->id);
+	if (profile->options.leaves_only ||
+	    !(sample->callchain_size || sample->stack_size || sample->branch_count))
+		return;
+	struct stack stack = resolver_stack(profile->resolver, record);
+	const struct function *innermost = stack.frames[0].location->function;
+	bool has_leaf = innermost->dso->kernel == leaf.location->function->dso->kernel;
+
+	VEC_RESERVE(&profile->items, stack.depth);
+	for (size_t i = has_leaf; i < stack.depth; i++)
+		profile->items.items[profile->items.count++] = stack.frames[i].location->id;
+	event->gaps[stack.gap]++;
+	event->has_callers |= sample->callchain_size || stack.depth > 1 || stack.gap;
+}
+
+static void add_sample(struct profile *profile, const struct record *record)
+{
+	const struct profile_options *options = &profile->options;
+	struct profile_event *event = &profile->events[record->event];
+	const char *comm = tasks_thread(profile->tasks, record->pid, record->tid)->comm;
+	struct weight weight = { 1, record->sample.period };
+
+	weight_add(&event->total, weight);
+	event->exact_samples += record->sample.exact_ip;
+	if (options->accept && !options->accept(options->context, record, comm))
+		return;
+	profile->items.count = 0;
+	VEC_PUSH(&profile->items, owner_of(profile, record, comm));
+	push_frames(profile, record, event);
+	stack_set_add(&event->stacks, profile->items.items, profile->items.count, weight);
+}
+
+void profile_add(struct profile *profile, const struct record *record)
+{
+	if (record->type == RECORD_SAMPLE)
+		add_sample(profile, record);
+	else
+		tasks_apply(profile->tasks, record);
+}
+
+struct record_sink *profile_sink(struct profile *profile)
+{
+	return &profile->sink;
+}
+
+const struct profile_event *profile_event(const struct profile *profile, size_t index)
+{
+	return &profile->events[index];
+}
+
+const struct profile_task *profile_task(const struct profile *profile, uint32_t index)
+{
+	return profile->owners.entries.items[index].bytes;
+}
+
+const struct resolver *profile_resolver(const struct profile *profile)
+{
+	return profile->resolver;
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+	const struct function_total *a = left, *b = right;
+
+	return ORDER(b->self.period, a->self.period) ?: strcmp(a->name, b->name);
+}
+
+size_t profile_function_totals(struct profile *profile, size_t event,
+			       struct function_total **totals)
+{
+	const struct stack_set *stacks = &profile->events[event].stacks;
+	AUTO(interner_free) struct interner names = { 0 };
+	VEC(struct function_total) found = { 0 };
+
+	for (size_t i = 0; i < stack_set_count(stacks); i++) {
+		struct weighted_stack stack = stack_set_get(stacks, i);
+		const char *name =
+			function_label(resolver_location(profile->resolver, stack.items[1])->function);
+		uint32_t index = intern_string(&names, name);
+
+		if (index == found.count)
+			VEC_PUSH(&found, (struct function_total){ .name = name });
+		weight_add(&found.items[index].self, stack.weight);
+	}
+	VEC_SORT(&found, compare_totals);
+	*totals = found.items;
+	return found.count;
+}

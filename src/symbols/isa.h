@@ -1,0 +1,31 @@
+/* What symbols and stacks depend on in an instruction set: the recording's, not the host's. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Registers go by their DWARF numbers. These many hold all that unwinding needs. */
+#define ISA_REGISTERS 32
+/* The bytes before a return address that `follows_call` is given. */
+#define ISA_CALL_SIZE 8
+
+struct isa {
+	unsigned machine; /* EM_* */
+	unsigned word_size;
+	unsigned stack_pointer, frame_pointer, return_address;
+	uint64_t code_mask;    /* clears the signature or the mode bit of a return address */
+	bool link_register;    /* a call leaves the return address in a register */
+	unsigned register_count;
+	const uint8_t *sampled; /* for each register, its bit in a sample's mask */
+	unsigned sampled_pc;
+
+	/* Each of these is NULL where it is not known. */
+	/* The address that a stub of the procedure linkage table loads its target from. */
+	bool (*stub_slot)(const uint8_t *code, size_t size, uint64_t address, uint64_t *slot);
+	/* Whether a call ends at `end`, which is at `address`. `target` is 0 if it is indirect. */
+	bool (*follows_call)(const uint8_t *end, uint64_t address, uint64_t *target);
+};
+
+/* NULL for one that is not known. */
+const struct isa *isa_of(unsigned machine);
