@@ -14,7 +14,7 @@ static struct lane *add_lane(struct lanes *lanes)
 	return lane;
 }
 
-struct error *lanes_open(struct lanes *lanes, const char *path, int64_t *modified)
+struct error *lanes_open_first(struct lanes *lanes, const char *path, int64_t *modified)
 {
 	AUTO_FREE char *inner = must_format("%s/data", path);
 	struct stat status;
@@ -45,7 +45,7 @@ struct error *lanes_open_rest(struct lanes *lanes, const char *path)
 	}
 }
 
-void lanes_close(struct lanes *lanes)
+void lanes_close_all(struct lanes *lanes)
 {
 	VEC_EACH(lane, &lanes->all) {
 		stream_free(&(*lane)->stream);

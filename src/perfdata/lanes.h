@@ -24,10 +24,10 @@ struct lanes {
 };
 
 /* Opens the first. `modified` is as for input_open(). */
-struct error *lanes_open(struct lanes *lanes, const char *path, int64_t *modified);
+struct error *lanes_open_first(struct lanes *lanes, const char *path, int64_t *modified);
 /* Opens the others, once the header has said that there are some. */
 struct error *lanes_open_rest(struct lanes *lanes, const char *path);
-void lanes_close(struct lanes *lanes);
+void lanes_close_all(struct lanes *lanes);
 
 /* Call it after each record. It picks the lane to read next, and releases what none can precede. */
 void lanes_turn(struct lanes *lanes, struct order *order);

@@ -199,7 +199,7 @@ static struct error *open_lanes(struct perfdata_reader *reader, const char *path
 {
 	struct lanes *lanes = &reader->lanes;
 
-	TRY(lanes_open(lanes, path, &reader->catalog.info.captured));
+	TRY(lanes_open_first(lanes, path, &reader->catalog.info.captured));
 	struct lane *first = lanes->current;
 	TRY(header_read(&first->input, &reader->catalog, &first->stream.end, &reader->damage));
 	if (reader->catalog.has_lanes)
@@ -239,7 +239,7 @@ void perfdata_close(struct perfdata_reader *reader)
 	order_free(&reader->order);
 	map_free(&reader->last_count);
 	catalog_free(&reader->catalog);
-	lanes_close(&reader->lanes);
+	lanes_close_all(&reader->lanes);
 	error_destroy(reader->first_skipped);
 	error_destroy(reader->damage);
 	free(reader->path);

@@ -144,8 +144,8 @@ size_t profile_function_totals(struct profile *profile, size_t event,
 
 	for (size_t i = 0; i < stack_set_count(stacks); i++) {
 		struct weighted_stack stack = stack_set_get(stacks, i);
-		const char *name =
-			function_label(resolver_location(profile->resolver, stack.items[1])->function);
+		const char *name = function_label(
+			resolver_location(profile->resolver, stack.items[1])->function);
 		uint32_t index = intern_string(&names, name);
 
 		if (index == found.count)

@@ -56,8 +56,10 @@ static bool is_private(const struct mapped_file *file)
 static int compare_files(const void *left, const void *right)
 {
 	const struct mapped_file *a = left, *b = right;
-	const uint64_t a_key[] = { a->device, a->inode, a->generation, a->kernel, is_private(a) ? a->pid : 0 };
-	const uint64_t b_key[] = { b->device, b->inode, b->generation, b->kernel, is_private(b) ? b->pid : 0 };
+	const uint64_t a_key[] = { a->device, a->inode, a->generation, a->kernel,
+				   is_private(a) ? a->pid : 0 };
+	const uint64_t b_key[] = { b->device, b->inode, b->generation, b->kernel,
+				   is_private(b) ? b->pid : 0 };
 
 	return strcmp(a->path, b->path)		       ?:
 	       memcmp(a_key, b_key, sizeof(a_key)) ?:
@@ -131,8 +133,8 @@ static void apply_mmap(struct tasks *tasks, const struct record *record)
 {
 	const struct record_mmap *mmap = &record->mmap;
 	bool kernel = record->mode == MODE_KERNEL;
-	struct mapped_file wanted = { mmap->path, mmap->device, mmap->inode, mmap->generation, mmap->build_id,
-				      kernel,	  record->pid,	NULL };
+	struct mapped_file wanted = { mmap->path,     mmap->device, mmap->inode, mmap->generation,
+				      mmap->build_id, kernel,	    record->pid, NULL };
 	struct mapping mapping = { mmap->start, 0, mmap->offset, mmap->protection, NULL };
 
 	if (!mmap->size || record->mode >= MODE_GUEST_KERNEL)

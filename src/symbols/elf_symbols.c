@@ -32,13 +32,14 @@ static void add_functions(const struct image *image, struct symtab *table)
 		if (!names_code(name, &symbol) || !gelf_getshdr(elf_getscn(elf, index), &section) ||
 		    !(section.sh_flags & SHF_EXECINSTR))
 			continue;
-		symtab_add(table, (struct symbol){
-					  .start = image->machine == EM_ARM ? address & ~1ull : address,
-					  .size = symbol.st_size,
-					  .limit = section.sh_addr + section.sh_size + bias,
-					  .name = name,
-					  .binding = GELF_ST_BIND(symbol.st_info),
-				  });
+		symtab_add(table,
+			   (struct symbol){
+				   .start = image->machine == EM_ARM ? address & ~1ull : address,
+				   .size = symbol.st_size,
+				   .limit = section.sh_addr + section.sh_size + bias,
+				   .name = name,
+				   .binding = GELF_ST_BIND(symbol.st_info),
+			   });
 	}
 }
 

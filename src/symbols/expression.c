@@ -69,7 +69,8 @@ static bool run(struct machine_state *state, const struct formula *formula, uint
 	uint64_t stack[OPERANDS_MAX];
 	size_t depth = 0;
 
-	for (const Dwarf_Op *at = formula->operations; at < formula->operations + formula->count; at++) {
+	for (const Dwarf_Op *at = formula->operations; at < formula->operations + formula->count;
+	     at++) {
 		if (depth < OPERANDS_MAX && operand(state, at, &stack[depth]))
 			depth++;
 		else if (depth && at->atom == DW_OP_plus_uconst)

@@ -14,10 +14,12 @@ static bool has_frame(const struct rule *rule)
 	const struct isa *isa = rule->isa;
 
 	if (isa->link_register)
-		return rule_saved(rule, isa->frame_pointer) && rule_saved(rule, isa->return_address);
+		return rule_saved(rule, isa->frame_pointer) &&
+		       rule_saved(rule, isa->return_address);
 	if (rule->frame.operations) /* a frame that realigns the stack */
 		return rule->frame.operations[0].atom == DW_OP_breg0 + isa->frame_pointer;
-	return rule->frame.base == isa->frame_pointer && rule->frame.offset == 2 * (int)isa->word_size;
+	return rule->frame.base == isa->frame_pointer &&
+	       rule->frame.offset == 2 * (int)isa->word_size;
 }
 
 /* Code with no tables gets the benefit of the doubt: Go and JIT compilers keep frame pointers. */
@@ -57,7 +59,8 @@ static bool is_return_address(const struct frame *frame)
 }
 
 /* tally record keeps the top of the stack, or the link register, for just this. */
-static bool sampled_return_address(const struct walk *walk, const struct rule *rule, uint64_t *address)
+static bool sampled_return_address(const struct walk *walk, const struct rule *rule,
+				   uint64_t *address)
 {
 	const struct isa *isa = rule->isa;
 	const struct saved_register *saved = rule_saved(rule, isa->return_address);
@@ -68,7 +71,8 @@ static bool sampled_return_address(const struct walk *walk, const struct rule *r
 		return sampled_register(walk->sample, isa->sampled[isa->return_address], address);
 	state_set(&state, isa->stack_pointer, 0);
 	/* A stub's rule depends on how far into the stub the thread is. */
-	state_set(&state, isa->return_address, walk->resolver->frames.items[walk->first_user].address);
+	state_set(&state, isa->return_address,
+		  walk->resolver->frames.items[walk->first_user].address);
 	if (!state_evaluate(&state, &rule->frame, &frame))
 		return false;
 	state_set(&state, BASE_FRAME, frame);
@@ -83,8 +87,9 @@ static bool is_entry_of(const struct module *module, uint64_t target, const stru
 
 	if (!symbol || symbol->start != target)
 		return false;
-	return symbol->function == callee || (!strncmp(symbol->name, callee->linkage_name, length) &&
-					      !strcmp(symbol->name + length, "@plt"));
+	return symbol->function == callee ||
+	       (!strncmp(symbol->name, callee->linkage_name, length) &&
+		!strcmp(symbol->name + length, "@plt"));
 }
 
 /* Where `caller` calls `callee`; its own start if it does so in several places. */
@@ -111,7 +116,8 @@ static const struct symbol *find_main(const struct module *module)
 }
 
 /* The function that `outer` calls is the missing one, provided that it calls the leaf. */
-static const struct location *deduce_caller(const struct location *leaf, const struct location *outer)
+static const struct location *deduce_caller(const struct location *leaf,
+					    const struct location *outer)
 {
 	struct module *module = module_of(outer);
 	uint64_t target;
@@ -177,7 +183,8 @@ enum stack_gap frame_chain_repair(struct walk *walk)
 	}
 	for (bool rooted = false;; index++, deduced = false) {
 		const struct frame *frame = &resolver->frames.items[index];
-		bool is_last = frame == &VEC_LAST(&resolver->frames) || !is_return_address(frame + 1);
+		bool is_last =
+			frame == &VEC_LAST(&resolver->frames) || !is_return_address(frame + 1);
 		bool hides = !deduced && hides_caller(frame);
 
 		if (hides || (is_last && index == walk->first_user)) {

@@ -85,11 +85,13 @@ static void index_units(struct inlines *index, const struct image *image)
 	uint8_t type;
 
 	index->loaded = true;
-	for (Dwarf_CU *cu = NULL; dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, &split);) {
+	for (Dwarf_CU *cu = NULL;
+	     dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, &split);) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
 		add_ranges(&index->ranges, &die, index->units.count);
-		VEC_PUSH(&index->units, (struct unit){ .die = die, .content = split.addr ? split : die });
+		VEC_PUSH(&index->units,
+			 (struct unit){ .die = die, .content = split.addr ? split : die });
 	}
 	sort_ranges(&index->ranges);
 }
@@ -145,7 +147,8 @@ static struct source_line calling_line(struct unit *unit, Dwarf_Die *call, struc
 
 static const char *symbol_of(Dwarf_Die *call)
 {
-	const char *linkage = text_of(call, DW_AT_linkage_name) ?: text_of(call, DW_AT_MIPS_linkage_name);
+	const char *linkage =
+		text_of(call, DW_AT_linkage_name) ?: text_of(call, DW_AT_MIPS_linkage_name);
 
 	/* In C, a linkage name is an alias such as __GI_memcpy. */
 	return linkage && linkage[0] == '_' && linkage[1] != '_' ? linkage : text_of(call, DW_AT_name) ?: "[inlined]";

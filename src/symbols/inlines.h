@@ -8,8 +8,9 @@
 #include "symbols/image.h"
 
 struct source_line {
-	const char *inlined; /* the symbol of the inlined function; NULL for the one that holds it */
-	const char *file;    /* NULL if unknown */
+	const char
+		*inlined; /* the symbol of the inlined function; NULL for the one that holds it */
+	const char *file; /* NULL if unknown */
 	unsigned line;
 };
 

@@ -76,7 +76,9 @@ static bool arm64_follows_call(const uint8_t *end, uint64_t address, uint64_t *t
 }
 
 /* perf has ax, bx, cx, dx, si, di, bp, sp, ip, flags, six segments, then r8 to r15. */
-static const uint8_t x86_64_sampled[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 };
+static const uint8_t x86_64_sampled[] = {
+	0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8
+};
 static const uint8_t i386_sampled[] = { 0, 2, 3, 1, 7, 6, 4, 5, 8 };
 static const uint8_t arm_sampled[] = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
 				       11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,

@@ -14,8 +14,8 @@ struct isa {
 	unsigned machine; /* EM_* */
 	unsigned word_size;
 	unsigned stack_pointer, frame_pointer, return_address;
-	uint64_t code_mask;    /* clears the signature or the mode bit of a return address */
-	bool link_register;    /* a call leaves the return address in a register */
+	uint64_t code_mask; /* clears the signature or the mode bit of a return address */
+	bool link_register; /* a call leaves the return address in a register */
 	unsigned register_count;
 	const uint8_t *sampled; /* for each register, its bit in a sample's mask */
 	unsigned sampled_pc;

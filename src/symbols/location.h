@@ -7,8 +7,8 @@
 
 /* A program, a library, the kernel, a process's JIT code, or memory that nothing maps. */
 struct dso {
-	const char *path; /* as perf prints it: "/usr/bin/ls", "[vdso]", "[kernel.kallsyms]" */
-	const char *name; /* without its directory */
+	const char *path;  /* as perf prints it: "/usr/bin/ls", "[vdso]", "[kernel.kallsyms]" */
+	const char *name;  /* without its directory */
 	const char *label; /* the name in brackets, which stands for its code that has no name */
 	struct build_id build_id;
 	bool kernel;

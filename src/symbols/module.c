@@ -67,8 +67,9 @@ static void load_kernel(struct module *module)
 		module->symbols = &kallsyms->table;
 		module->shift = kallsyms->shift;
 	} else {
-		module->dso.problem = "no names: modules move when the kernel restarts; give a copy "
-				      "of /proc/kallsyms from that time with --kallsyms";
+		module->dso.problem =
+			"no names: modules move when the kernel restarts; give a copy "
+			"of /proc/kallsyms from that time with --kallsyms";
 	}
 }
 
@@ -82,8 +83,8 @@ static void load_kernel_code(struct module *module, const struct mapping *mappin
 
 static void load_file(struct module *module, const struct mapped_file *file)
 {
-	AUTO(error_guard) struct error *error =
-		original_open(&module->set->provenance, file, &module->image);
+	AUTO(error_guard)
+	struct error *error = original_open(&module->set->provenance, file, &module->image);
 
 	module->has_file = true;
 	set_problem(module, error);
@@ -109,7 +110,8 @@ static void load(struct module *module, const struct mapping *mapping)
 		load_kernel_code(module, mapping);
 	else if (is_jit(mapping))
 		error = jit_symbols_load(&module->set->provenance, file->pid, &module->own_symbols);
-	else if (!strcmp(file->path, "[vdso]") || (file->path[0] == '/' && !is_anonymous(file->path)))
+	else if (!strcmp(file->path, "[vdso]") ||
+		 (file->path[0] == '/' && !is_anonymous(file->path)))
 		load_file(module, file);
 	set_problem(module, error);
 }
@@ -212,7 +214,8 @@ static const struct function *function_at(struct module *module, uint64_t addres
 		symbol->function->start = symbol->start - module->shift;
 		symbol->function->size = symbol->size;
 	}
-	/* The kernel's modules share a table, in which the last symbol of one runs on to the next. */
+	/* The kernel's modules share a table, in which the last symbol of one runs on to the next.
+	 */
 	return symbol->function->dso == &module->dso ? symbol->function : &module->unknown;
 }
 
@@ -223,8 +226,8 @@ struct site *module_site(struct module *module, uint64_t offset)
 	if (site)
 		return site;
 	site = NEW(struct site);
-	site->location = (struct location){ module->set->sites.count, offset, offset,
-					    &module->unknown };
+	site->location =
+		(struct location){ module->set->sites.count, offset, offset, &module->unknown };
 	if (!module->image || image_address(module->image, offset, &site->location.address))
 		site->location.function = function_at(module, site->location.address);
 	map_set_pointer(&module->sites, offset, site);

@@ -38,7 +38,7 @@ struct site {
 	struct rule *rule;	     /* NULL until it is asked for, or if there is none */
 	uint32_t source_count;
 	uint8_t tables_searched; /* an enum unwind_tables */
-	bool ends_call; /* it was seen that a return address follows it */
+	bool ends_call;		 /* it was seen that a return address follows it */
 };
 
 /* `mapping` is NULL for an address that nothing maps. */

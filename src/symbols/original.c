@@ -105,7 +105,8 @@ static bool is_older_than_recording(const struct provenance *provenance, int fd)
 static bool was_replaced_meanwhile(const struct provenance *provenance,
 				   const struct mapped_file *file)
 {
-	AUTO_CLOSE int fd = file->inode && provenance->same_host ? open_regular_file(file->path) : -1;
+	AUTO_CLOSE int fd =
+		file->inode && provenance->same_host ? open_regular_file(file->path) : -1;
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) || !is_during(provenance, status.st_ctim))
@@ -141,7 +142,8 @@ static struct error *check_inode_and_age(const struct provenance *provenance,
 	if (is_other_inode(file, fd, &status) ||
 	    (provenance->ended.tv_sec &&
 	     is_later(same_inode ? status.st_mtim : status.st_ctim, provenance->ended)))
-		return error_create("no names: the file has changed since it was recorded; " ADVICE);
+		return error_create(
+			"no names: the file has changed since it was recorded; " ADVICE);
 	return NULL;
 }
 
@@ -179,7 +181,7 @@ static void try_under(struct search *search, const char *root, bool vouched)
 {
 	const char *name = search->file->path, *deleted = strstr(name, DELETED);
 	int length = (int)(deleted && search->file->build_id.size ? (size_t)(deleted - name)
-								   : strlen(name));
+								  : strlen(name));
 	AUTO_FREE char *path = must_format("%s%.*s", root, length, name);
 
 	if (!search->image)
@@ -219,7 +221,8 @@ static int copy_own_vdso(void)
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
 
-	if (fd >= 0 && write(fd, header, header->e_shoff + header->e_shnum * header->e_shentsize) < 0)
+	if (fd >= 0 &&
+	    write(fd, header, header->e_shoff + header->e_shnum * header->e_shentsize) < 0)
 		return close(fd), -1;
 	return fd;
 }

@@ -12,7 +12,7 @@ struct provenance {
 	bool other_host;   /* neither is set if the recording does not say */
 	bool same_release; /* of the kernel */
 	bool same_boot;
-	char machine[65]; /* this one's architecture */
+	char machine[65];	      /* this one's architecture */
 	struct timespec began, ended; /* of the recording's file; 0 if unknown */
 };
 

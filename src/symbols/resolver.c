@@ -47,7 +47,8 @@ struct frame resolver_frame(struct resolver *resolver, const struct address_spac
 	struct cached_address *cached = &resolver->cache[hash >> (64 - CACHE_BITS)];
 
 	if (cached->address != wanted || cached->version != version || !cached->location)
-		*cached = (struct cached_address){ version, wanted, locate(resolver, space, wanted) };
+		*cached =
+			(struct cached_address){ version, wanted, locate(resolver, space, wanted) };
 	return (struct frame){ cached->location, address, past };
 }
 

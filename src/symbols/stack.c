@@ -34,10 +34,21 @@ static enum cpu_mode mode_of_marker(uint64_t marker)
 	return marker == (uint64_t)PERF_CONTEXT_USER ? MODE_USER : MODE_HYPERVISOR;
 }
 
+/* The loader's first call returns to a second label of the same routine, by which perf names it. */
+static bool returns_to_label(const struct frame *frame)
+{
+	const struct function *function = frame->location->function;
+
+	return frame_symbol_offset(frame) == function->size && !strcmp(function->name, "_start");
+}
+
 static void push(struct walk *walk, const struct address_space *space, uint64_t address, bool past)
 {
-	VEC_PUSH(&walk->resolver->frames,
-		 resolver_frame(walk->resolver, space, address, past && address));
+	struct frame frame = resolver_frame(walk->resolver, space, address, past && address);
+
+	if (returns_to_label(&frame))
+		frame = resolver_frame(walk->resolver, space, address, 0);
+	VEC_PUSH(&walk->resolver->frames, frame);
 	if (space != walk->user)
 		walk->first_user = walk->resolver->frames.count;
 }
@@ -75,10 +86,12 @@ static void follow_branches(struct walk *walk)
 
 bool is_stack_root(const struct frame *frame)
 {
-	static const char *const roots[] = { "main",	     "_start",	 "__libc_start_call_main",
-					     "start_thread", "clone",	 "__libc_start_main",
-					     "clone3",	     "__clone3", "runtime.goexit",
-					     "__clone",	     "_dl_start_user", "runtime.goexit.abi0" };
+	static const char *const roots[] = {
+		"main",		"_start",	  "__libc_start_call_main",
+		"start_thread", "clone",	  "__libc_start_main",
+		"clone3",	"__clone3",	  "runtime.goexit",
+		"__clone",	"_dl_start_user", "runtime.goexit.abi0"
+	};
 	const char *name = frame->location->function->linkage_name;
 
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
@@ -106,7 +119,8 @@ static enum stack_gap complete(struct walk *walk, const struct perfdata_event *e
 
 		return gap && reaches_root(walk) ? GAP_NONE : gap;
 	}
-	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && walk->sample->branch_count) {
+	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK &&
+	    walk->sample->branch_count) {
 		follow_branches(walk);
 		return reaches_root(walk) ? GAP_NONE : GAP_TOO_DEEP;
 	}

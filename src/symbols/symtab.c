@@ -81,7 +81,8 @@ struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 	for (size_t i = end; i > 0 && end - i < NESTED_MAX && (!found || table->latest_wins); i--) {
 		struct symbol *symbol = &table->symbols.items[i - 1];
 
-		if (address - symbol->start < symbol->size && (!found || symbol->order > found->order))
+		if (address - symbol->start < symbol->size &&
+		    (!found || symbol->order > found->order))
 			found = symbol;
 	}
 	return found;

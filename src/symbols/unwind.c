@@ -42,7 +42,8 @@ static bool load_state(struct machine_state *state, uint64_t *pc)
  * In an epilogue, the tables still place a register below the stack pointer after it was popped.
  * It has its caller's value again by then.
  */
-static bool restore(struct machine_state *callee, const struct saved_register *saved, uint64_t *value)
+static bool restore(struct machine_state *callee, const struct saved_register *saved,
+		    uint64_t *value)
 {
 	if (!state_evaluate(callee, &saved->formula, value))
 		return false;
