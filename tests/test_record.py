@@ -23,13 +23,12 @@ from support.recordings import (
     samples_written,
     script,
     wait_for_samples,
+    without_pmu,
 )
 from support.run import TALLY, run, tally
 
 CLOCK = ("-e", "cpu-clock:u")
 EACH_MS = (*CLOCK, "-c", "1000000")
-HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("cpu*")) or os.uname().machine != "x86_64"
-without_pmu = pytest.mark.skipif(HAS_PMU, reason="this machine has a PMU")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 

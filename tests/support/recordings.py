@@ -1,11 +1,13 @@
 """Making recordings, and reading them with perf and by the format's own rules."""
 
 import contextlib
+import os
 import re
 import shutil
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from support.run import ROOT, TALLY, run, tally
@@ -14,6 +16,9 @@ PUBLIC = ROOT.parent / "shared" / "perfdata"
 WITH_FRAMES = ("-O0", "-fno-omit-frame-pointer")
 SAMPLE, LOST, FINISHED_ROUND, COMPRESSED = 9, 2, 68, 81
 
+HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("cpu*")) or os.uname().machine != "x86_64"
+
+without_pmu = pytest.mark.skipif(HAS_PMU, reason="this machine has a PMU")
 needs_perf = pytest.mark.skipif(not shutil.which("perf"), reason="perf is not installed")
 
 
@@ -77,4 +82,11 @@ def wait_for_samples(path, count):
     deadline = time.monotonic() + 120
     while not path.exists() or count_samples(path.read_bytes()) < count:
         assert time.monotonic() < deadline, f"{path} never got {count} samples"
+        time.sleep(0.02)
+
+
+def wait_for_file(path, recording):
+    """A recording takes its name once it has started."""
+    while not path.exists():
+        assert recording.poll() is None, recording.stderr.read()
         time.sleep(0.02)
