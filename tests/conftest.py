@@ -25,6 +25,18 @@ def program():
     shutil.rmtree(folder)
 
 
+@pytest.fixture
+def spin(program):
+    """A program that uses CPU time in known functions, with frame pointers."""
+    return program("record_spin.c", "-O0", "-fno-omit-frame-pointer")
+
+
+@pytest.fixture
+def data(tmp_path):
+    """Where a test puts its recording."""
+    return tmp_path / "perf.data"
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter and not hasattr(config, "workerinput"):

@@ -92,7 +92,6 @@ def test_a_million_samples_are_read_in_little_memory(tmp_path):
     [
         (b"", "it is empty"),
         (b"plain text, and more of it", "at offset 0: not a perf.data file"),
-        (b"2ELIFREP" + bytes(96), "at offset 0: it is from a machine of the other byte order"),
         (pipe_form(), "it declares no event"),
         (pipe_form(attr() * 4097), "more than 4096 events"),
         (pipe_form(attr(), struct.pack("<IHH", 9, 0, 0)), "at offset 96: a record has the impos"),

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 from support.recordings import (
     COMPRESSED,
-    WITH_FRAMES,
     count_samples,
     needs_perf,
     perf_script,
@@ -30,16 +29,6 @@ from support.run import TALLY, run, tally
 CLOCK = ("-e", "cpu-clock:u")
 EACH_MS = (*CLOCK, "-c", "1000000")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-
-
-@pytest.fixture
-def spin(program):
-    return program("record_spin.c", *WITH_FRAMES)
-
-
-@pytest.fixture
-def data(tmp_path):
-    return tmp_path / "perf.data"
 
 
 def symbols(path):

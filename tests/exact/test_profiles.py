@@ -64,11 +64,6 @@ def stacks(path):
 
 
 @pytest.fixture
-def data(tmp_path):
-    return tmp_path / "perf.data"
-
-
-@pytest.fixture
 def calls(program):
     return program("record_calls.c", "-fomit-frame-pointer")
 

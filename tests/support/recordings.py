@@ -12,8 +12,7 @@ from pathlib import Path
 import pytest
 from support.run import ROOT, TALLY, run, tally
 
-PUBLIC = ROOT.parent / "shared" / "perfdata"
-WITH_FRAMES = ("-O0", "-fno-omit-frame-pointer")
+PUBLIC = Path(os.environ.get("TALLY_PUBLIC_RECORDINGS", ROOT.parent / "shared" / "perfdata"))
 SAMPLE, LOST, FINISHED_ROUND, COMPRESSED = 9, 2, 68, 81
 
 HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("cpu*")) or os.uname().machine != "x86_64"
