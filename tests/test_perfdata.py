@@ -43,7 +43,7 @@ def test_a_public_file_gives_its_samples_in_time_order(row):
 def test_a_public_file_gives_the_same_fields_as_in_perf(row):
     if row["perf_6.1_reads"] != "yes":
         pytest.skip("perf 6.1 cannot read it")
-    fields = ("-G", "--ns", "-F", "comm,pid,tid,time,period,ip")
+    fields = ("-G", "--no-itrace", "--ns", "-F", "comm,pid,tid,time,period,ip")
     assert script(PUBLIC / row["file"], *fields) == perf_script(PUBLIC / row["file"], *fields)
 
 

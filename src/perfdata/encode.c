@@ -28,7 +28,7 @@ static void put_callchain(const struct record_sample *sample, byte_list *out)
 static void put_origin(uint64_t type, const struct record *record, byte_list *out)
 {
 	if (type & PERF_SAMPLE_TID)
-		put_pair(out, record->pid, record->tid);
+		put_pair(out, record_doer(record).pid, record_doer(record).tid);
 	if (type & PERF_SAMPLE_TIME)
 		put_u64(out, record->time);
 	if (type & PERF_SAMPLE_CPU)

@@ -56,8 +56,9 @@ static struct error *skip_aux_data(struct perfdata_reader *reader, struct cursor
 	uint64_t size;
 
 	TRY(cursor_u64(in, &size));
+	TRY(input_skip(&reader->lanes.current->input, size, NULL));
 	reader->totals.aux_bytes += size;
-	return input_skip(&reader->lanes.current->input, size, NULL);
+	return NULL;
 }
 
 static struct error *read_feature_record(struct catalog *catalog, struct cursor *in)

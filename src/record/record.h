@@ -107,6 +107,18 @@ struct record {
 	};
 };
 
+struct task_ids {
+	pid_t pid, tid;
+};
+
+/* The thread that was running: a RECORD_FORK is about the child, and happens in the parent. */
+static inline struct task_ids record_doer(const struct record *record)
+{
+	if (record->type == RECORD_FORK)
+		return (struct task_ids){ record->task.parent_pid, record->task.parent_tid };
+	return (struct task_ids){ record->pid, record->tid };
+}
+
 /* Whatever takes records. Embed it as the first member. After an error, send nothing more. */
 struct record_sink {
 	struct error *(*put)(struct record_sink *sink, const struct record *record);

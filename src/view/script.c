@@ -100,13 +100,14 @@ static void print_origin(struct script *script, const struct event_format *event
 			 const struct record *record, FILE *out)
 {
 	unsigned fields = event->fields;
+	struct task_ids doer = record_doer(record);
 
 	if (fields & SCRIPT_COMM)
 		fprintf(out, "%*s ", event->stacks ? 0 : 16, comm_of(script, record));
 	if (fields & SCRIPT_PID && fields & SCRIPT_TID)
-		fprintf(out, "%5d/%-5d ", record->pid, record->tid);
+		fprintf(out, "%5d/%-5d ", doer.pid, doer.tid);
 	else if (fields & (SCRIPT_PID | SCRIPT_TID))
-		fprintf(out, "%5d ", fields & SCRIPT_PID ? record->pid : record->tid);
+		fprintf(out, "%5d ", fields & SCRIPT_PID ? doer.pid : doer.tid);
 	if (fields & SCRIPT_CPU)
 		fprintf(out, "[%03d] ", record->cpu);
 	if (fields & SCRIPT_MISC)

@@ -70,7 +70,7 @@ def calls(program):
 
 @pytest.mark.parametrize("seed", [101, 102, 103])
 def test_profiles_of_a_random_program_are_the_steppers_trace(step, data, seed):
-    executable = random_program.build(data.parent, seed, 1)
+    executable = random_program.build(data.parent, seed)
     trace = [each.pc for each in step(executable).steps]
     for environment in ({}, {"TALLY_CACHE_KB": "64"}):
         sums = Counter()
