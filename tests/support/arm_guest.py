@@ -19,7 +19,7 @@ PROGRAM_FLAGS = {
     "regions": ["scope_loop.c", "-O2", f"-I{ROOT}/include"],
 }
 INIT = """#!/bin/busybox sh
-busybox --install -s /bin
+/bin/busybox --install -s /bin
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev
 export PATH=/bin; cd /tmp
 for job in /jobs/*; do
