@@ -207,10 +207,10 @@ static bool by_sampling(const struct refusal *refusal, struct cause *cause)
 	const struct perf_event_attr *attr = attempt->attr;
 
 	if ((attr->sample_type & PERF_SAMPLE_BRANCH_STACK) && opens(refusal, VARIANT_NO_BRANCHES)) {
-		cause_set(cause, CAUSE_MODIFIER_UNSUPPORTED,
-			  "%s has no branch stack here: it gives %s with one, and opens without",
+		cause_set(cause, CAUSE_EVENT_UNSUPPORTED,
+			  "%s opens, but not with branch records (LBR, BRS or BRBE): they give %s",
 			  attempt_name(attempt), errno_name(refusal->number));
-		cause_set_fix(cause, "drop -b and --call-graph lbr");
+		cause_set_fix(cause, "drop -b and -j, and use --call-graph dwarf for stacks");
 	} else if (!attr->sample_period || !opens(refusal, VARIANT_COUNTING)) {
 		return false;
 	} else if (attempt_is_hardware(attempt) && refusal->number == EOPNOTSUPP) {

@@ -1,12 +1,12 @@
 #include "diagnose/schedule.h"
 
 #include "host/host.h"
+#include "host/users.h"
 
 #include <inttypes.h>
 
 #define WATCHDOG_FIX "sudo sysctl kernel.nmi_watchdog=0"
-/* The counters of several core types are enabled one after another, so their times differ a little.
- */
+/* The counters of several core types are enabled in turn, so their times differ a little. */
 #define HYBRID_SLACK 1000
 
 static bool watchdog_is_on(void)
@@ -50,18 +50,33 @@ bool diagnose_coverage(const struct event *event, struct cause *cause)
 void diagnose_held_counters(const struct counter_room *room, struct cause *cause)
 {
 	bool watchdog = watchdog_is_on();
+	char users[160];
 
-	cause_set(cause, CAUSE_COUNTERS_BUSY, "only %u of %u counters are free: %s",
-		  room->scheduled, room->opened,
-		  !watchdog ? "pinned events of another program, or the hypervisor, hold the rest"
-		  : room->opened - room->scheduled > 1
-			  ? "the NMI watchdog holds one, and pinned events hold others"
-			  : "the NMI watchdog holds one");
-	cause_set_fix(
-		cause, "%s",
-		watchdog
-			? WATCHDOG_FIX
-			: "stop the other user; this lists them: sudo ls -l /proc/*/fd | grep perf_event");
+	cause_set(cause, CAUSE_COUNTERS_BUSY, "only %u of %u counters are free%s", room->scheduled,
+		  room->opened, watchdog ? "; the NMI watchdog holds one" : "");
+	if (watchdog && room->opened - room->scheduled == 1) {
+		cause_set_fix(cause, WATCHDOG_FIX);
+	} else if (host_counter_users(users, sizeof(users))) {
+		cause_set(cause, cause->id, "%s; counters are open in %s", cause->detail, users);
+		cause_set_fix(cause, "stop the other user of the counters%s",
+			      watchdog ? ", and: " WATCHDOG_FIX : "");
+	} else {
+		cause_set(cause, cause->id, "%s; no process that this user can see has any open",
+			  cause->detail);
+		cause_set_fix(cause, "%s",
+			      host_access()->may_trace_all
+				      ? "look for a kernel module or a hypervisor that uses the PMU"
+				      : "run 'sudo tally doctor', which can name the other user");
+	}
+}
+
+void diagnose_starved_group(const struct attempt *attempt, const struct counter_room *room,
+			    struct cause *cause)
+{
+	if (room->opened && room->scheduled == room->opened && attempt->group_size > room->opened)
+		cause_set(cause, CAUSE_GROUP_TOO_LARGE,
+			  "a group of %zu events opened and never ran, on a PMU with %u counters",
+			  attempt->group_size, room->opened);
 }
 
 static void diagnose_never_ran(const struct attempt *attempt, const struct raw_count *count,

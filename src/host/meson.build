@@ -5,4 +5,5 @@ sources += files(
   'platform.c',
   'pmu.c',
   'system.c',
+  'users.c',
 )

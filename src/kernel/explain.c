@@ -101,6 +101,11 @@ enum reading_status explain_count(const struct attempt *attempt, const struct ra
 {
 	enum reading_status status = diagnose_schedule(attempt, count, cause);
 
+	if (cause->id == CAUSE_COUNTERS_BUSY && attempt->group_size > 1) {
+		struct counter_room room = probe_counter_room();
+
+		diagnose_starved_group(attempt, &room, cause);
+	}
 	if (!count->value && count->running_ns && explain_false_zero(attempt, cause))
 		return READING_UNAVAILABLE;
 	return status;

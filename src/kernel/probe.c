@@ -12,7 +12,7 @@
 #include <stdio.h>
 
 #define SHORT_LOOP 20000
-#define SAMPLED_LOOP 4000000
+#define SAMPLED_LOOP 5000000
 #define SAMPLE_PERIOD 50000
 #define STIR_ROUNDS 4096
 #define CACHE(cache, operation, result)                                                            \
@@ -22,6 +22,7 @@
 
 static struct cause counting_fault, sampling_fault, sampling_doubt;
 static uint64_t samples_arrived, samples_due;
+static struct counter_room room;
 
 bool probe_opens(const struct attempt *attempt, struct cause *cause)
 {
@@ -147,11 +148,10 @@ bool probe_known_loop(unsigned long length, int64_t *count, struct cause *cause)
 }
 
 /* Cycles can use their own fixed counter and every general one, and so can the NMI watchdog. */
-struct counter_room probe_counter_room(void)
+static void test_room(void)
 {
 	AUTO(event_list_free) struct event_list list = { 0 };
 	const struct event *event = trial_event(&list, "cycles");
-	struct counter_room room = { 0 };
 
 	while (room.opened < TRIAL_COPIES_MAX) {
 		struct trial trial = { .event = event,
@@ -165,6 +165,13 @@ struct counter_room probe_counter_room(void)
 		if (trial.count.running_ns)
 			room.scheduled = room.opened;
 	}
+}
+
+struct counter_room probe_counter_room(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, test_room);
 	return room;
 }
 

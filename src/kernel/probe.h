@@ -40,7 +40,7 @@ bool probe_sample_yield(uint64_t *arrived, uint64_t *due, struct cause *cause);
  */
 bool probe_known_loop(unsigned long length, int64_t *count, struct cause *cause);
 
-/* The counters that can count cycles: the general ones, and the fixed one if there is one. */
+/* The counters that can count cycles: the general ones, and any fixed one. Run once. */
 struct counter_room probe_counter_room(void);
 
 /* True if the event stays at 0 under a workload that is certain to cause it. */

@@ -62,42 +62,22 @@ static bool opens_at_some_precision(const struct selection_terms *terms, struct 
 	return true;
 }
 
-static bool wants_branches(const struct sampling *sampling)
-{
-	return sampling->branch_filter || sampling->call_graph == CALL_GRAPH_LBR;
-}
-
-static void explain_failure(const struct selection_terms *terms, struct selected *selected)
-{
-	struct sampling plain = *terms->sampling;
-
-	plain.branch_filter = 0;
-	plain.call_graph = CALL_GRAPH_NONE;
-	if (!wants_branches(terms->sampling) ||
-	    !opens(&(struct selection_terms){ .sampling = &plain,
-					      .pid = terms->pid,
-					      .cpus = terms->cpus },
-		   selected, NULL)) {
-		opens(terms, selected, &selected->cause);
-		return;
-	}
-	cause_set(&selected->cause, CAUSE_EVENT_UNSUPPORTED,
-		  "%s opens, but not with branch records (LBR, BRS or BRBE)",
-		  selected->event->name);
-	cause_set_fix(&selected->cause, "drop -b and -j, and use --call-graph dwarf for stacks");
-}
-
-/* The kernel accepts :p on any event, and only a hardware PMU can honour it. */
+/* The kernel accepts :p on any event, and only some hardware PMUs honour it. */
 static void drop_idle_precision(struct selected *selected)
 {
 	const struct event *event = selected->event;
+	bool ignored = event->kind == EVENT_HARDWARE && precision_is_ignored();
 
-	if (event->kind != EVENT_SOFTWARE || !selected->precise)
+	if ((event->kind != EVENT_SOFTWARE && !ignored) || !selected->precise)
 		return;
 	selected->precise = 0;
 	if (event->most_precise)
 		return;
 	selected->outcome = SUBSTITUTED;
+	if (ignored) {
+		diagnose_imprecise_machine(0, &selected->cause);
+		return;
+	}
 	cause_set(&selected->cause, CAUSE_PRECISE_EVENT_UNSUPPORTED,
 		  "the event is the cause: no software event is sampled by PEBS or IBS");
 	cause_set_fix(&selected->cause, "use -e instructions:pp, or drop :p");
@@ -112,7 +92,7 @@ static void try_event(const struct selection_terms *terms, struct selected *sele
 	struct selected wanted = *selected;
 	if (!opens_at_some_precision(terms, selected)) {
 		selected->outcome = DROPPED;
-		explain_failure(terms, selected);
+		opens(terms, selected, &selected->cause);
 	} else if (selected->precise < wanted.precise && !event->most_precise) {
 		selected->outcome = SUBSTITUTED;
 		opens(terms, &wanted, &selected->cause);

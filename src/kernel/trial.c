@@ -72,6 +72,8 @@ static int open_leader(struct trial *trial, const struct perf_event_attr *event)
 		.sample_type = trial->period ? PERF_SAMPLE_IP : 0,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = 1,
+		/* Else ARM's driver leaves the leader out when it judges whether a group fits. */
+		.enable_on_exec = trial->copies > 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 		.exclude_guest = event->exclude_guest,
