@@ -1,6 +1,7 @@
 #include "base/nearest.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "kernel/guard.h"
 
 #include <string.h>
 
@@ -43,5 +44,6 @@ int main(int argc, char **argv)
 						    : command_find(argv[first], &command);
 	if (error)
 		return command_fail(&tally_command, error);
+	guard_against_seccomp();
 	return command->run(argc - first, argv + first);
 }

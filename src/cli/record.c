@@ -1,5 +1,6 @@
 #include "cli/message.h"
 #include "cli/record_source.h"
+#include "exact/exact.h"
 #include "kernel/probe.h"
 #include "target/interrupt.h"
 #include "view/escape.h"
@@ -46,7 +47,7 @@ static struct error *check_engine(const struct record_settings *settings, bool *
 
 static bool prefers_exact(const struct record_settings *settings)
 {
-	return settings->engine == RECORD_ENGINE_AUTO && asks_for_instructions(&settings->events) &&
+	return exact_is_built && settings->engine == RECORD_ENGINE_AUTO && asks_for_instructions(&settings->events) &&
 	       !record_attaches(settings) && !record_exact_obstacle(settings) &&
 	       !probe_pmu_counts(NULL);
 }

@@ -7,8 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define PARANOID_SHUT 3 /* Debian's kernels from 3, and Ubuntu's from 4, let no user count at all  \
-			 */
+/* Debian's kernels from level 3, and Ubuntu's from 4, let no user count at all. */
+#define PARANOID_SHUT 3
 
 const char *errno_name(int number)
 {
@@ -33,7 +33,10 @@ static void diagnose_intercepted(int number, struct cause *cause)
 {
 	const struct host_access *access = host_access();
 
-	if (number == ENOSYS && !access->has_perf_events)
+	if (host_perf_open_is_fatal)
+		cause_set(cause, CAUSE_SECCOMP,
+			  "a seccomp filter killed a child that tried perf_event_open");
+	else if (number == ENOSYS && !access->has_perf_events)
 		cause_set(
 			cause, CAUSE_KERNEL_CONFIG,
 			"perf_event_open gives ENOSYS, and the kernel has no perf_event_paranoid setting");
@@ -173,22 +176,20 @@ void diagnose_no_overflow(const char *symptom, struct cause *cause)
 			platform->node_lacks_interrupts ? "add" : "correct", platform->node_name);
 }
 
-void diagnose_tracefs(const char *event, struct cause *cause)
+void diagnose_tracefs(struct cause *cause)
 {
 	const struct host_tracefs *tracefs = host_tracefs();
 
 	if (!tracefs->in_kernel) {
-		cause_set(cause, CAUSE_KERNEL_CONFIG, "%s needs tracefs, which this kernel lacks",
-			  event);
+		cause_set(cause, CAUSE_KERNEL_CONFIG, "tracepoints need tracefs, which this kernel lacks");
 		cause_set_fix(
 			cause,
 			"boot a kernel built with CONFIG_FTRACE=y and CONFIG_EVENT_TRACING=y");
 	} else if (tracefs->number == ENOENT) {
-		cause_set(cause, CAUSE_TRACEFS_MISSING, "%s needs tracefs, which is not mounted",
-			  event);
+		cause_set(cause, CAUSE_TRACEFS_MISSING, "tracepoints need tracefs, which is not mounted");
 	} else {
 		cause_set(cause, CAUSE_TRACEFS_MISSING,
-			  "%s needs %s/events, which this user may not read", event, tracefs->path);
+			  "tracepoints need %s/events, which this user may not read", tracefs->path);
 		cause_set_fix(cause, "run as root, or: sudo mount -o remount,gid=%u,mode=750 %s",
 			      host_access()->gid, tracefs->path);
 	}

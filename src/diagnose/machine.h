@@ -22,7 +22,7 @@ void diagnose_no_overflow(const char *symptom, struct cause *cause);
 
 /* The evidence of a paranoid level above `needed`, which keeps `what` from this user. */
 void diagnose_paranoid(const char *what, int needed, struct cause *cause);
-void diagnose_tracefs(const char *event, struct cause *cause);
+void diagnose_tracefs(struct cause *cause);
 
 /* Such as "ENOENT". */
 const char *errno_name(int number);

@@ -235,8 +235,7 @@ static bool by_event(const struct refusal *refusal, struct cause *cause)
 	if (!opens(refusal, VARIANT_DUMMY) ||
 	    (number != ENOENT && number != EINVAL && number != EOPNOTSUPP && number != ENXIO))
 		return false;
-	cause_set(cause, CAUSE_EVENT_UNSUPPORTED, "the kernel gives %s for %s%s",
-		  errno_name(number), attempt_name(attempt),
+	cause_set(cause, CAUSE_EVENT_UNSUPPORTED, "the kernel gives %s for the event%s", errno_name(number),
 		  attempt_is_hardware(attempt) && !refusal->baseline.cycles ? ", and opens cycles"
 									    : "");
 	if (attempt->attr->type == PERF_TYPE_BREAKPOINT)

@@ -8,6 +8,7 @@
 #define WATCHDOG_FIX "sudo sysctl kernel.nmi_watchdog=0"
 /* The counters of several core types are enabled in turn, so their times differ a little. */
 #define HYBRID_SLACK 1000
+#define TURN_NS 50000000 /* by then, multiplexing has given every group that fits its turn */
 
 static bool watchdog_is_on(void)
 {
@@ -39,7 +40,7 @@ bool diagnose_coverage(const struct event *event, struct cause *cause)
 		return false;
 	cause_set(cause, CAUSE_OTHER_CORE_TYPE,
 		  "%s counts on CPUs %s only, and misses what runs on CPUs %s",
-		  event ? event->name : "the PMU", cpus_format(&covered, these, sizeof(these)),
+		  event ? "the event" : "the PMU", cpus_format(&covered, these, sizeof(these)),
 		  cpus_format(&missed, those, sizeof(those)));
 	const struct pmu *cores;
 	if (!event || host_core_pmus(&cores) == 1)
@@ -70,10 +71,11 @@ void diagnose_held_counters(const struct counter_room *room, struct cause *cause
 	}
 }
 
-void diagnose_starved_group(const struct attempt *attempt, const struct counter_room *room,
+void diagnose_starved_group(const struct attempt *attempt, const struct raw_count *count, const struct counter_room *room,
 			    struct cause *cause)
 {
-	if (room->opened && room->scheduled == room->opened && attempt->group_size > room->opened)
+	if (count->enabled_ns > TURN_NS && room->opened && room->scheduled == room->opened &&
+ attempt->group_size > room->opened)
 		cause_set(cause, CAUSE_GROUP_TOO_LARGE,
 			  "a group of %zu events opened and never ran, on a PMU with %u counters",
 			  attempt->group_size, room->opened);

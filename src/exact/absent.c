@@ -7,6 +7,8 @@ struct exact {
 	struct cause cause;
 };
 
+const bool exact_is_built = false;
+
 bool exact_probe(struct cause *cause)
 {
 	*cause = (struct cause){

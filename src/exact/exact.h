@@ -59,6 +59,9 @@ struct exact_total {
 	uint64_t count;
 };
 
+/* Whether this build has a translator. Where it has none, nothing should fall back on it. */
+extern const bool exact_is_built;
+
 /* Translates and counts a known loop in a child. False, with the cause, where that fails. */
 bool exact_probe(struct cause *cause);
 

@@ -10,6 +10,8 @@
 
 #define PROBE_INSTRUCTIONS 100000
 
+const bool exact_is_built = true;
+
 static struct error *count_program(const char *path, struct cause *cause, uint64_t *count)
 {
 	AUTO(target_guard) struct target *target = NULL;

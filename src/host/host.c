@@ -15,6 +15,8 @@
 
 #define STATUS_SIZE 8192
 
+bool host_perf_open_is_fatal;
+
 static struct host_access rights;
 static struct host_tracefs tracefs;
 

@@ -21,6 +21,9 @@ struct host_access {
 
 const struct host_access *host_access(void);
 
+/* Set once it is known that a filter kills the caller. host_perf_open() then gives EPERM. */
+extern bool host_perf_open_is_fatal;
+
 /* Whether the paranoid level lets this process count kernel mode, and whole CPUs. */
 bool host_may_count_kernel(void);
 bool host_may_count_cpus(void);

@@ -1,5 +1,7 @@
 #include "host/system.h"
 
+#include "host/host.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -28,6 +30,8 @@ int host_perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int g
 {
 	struct perf_event_attr copy = *attr; /* the kernel writes to it when it dislikes the size */
 
+	if (host_perf_open_is_fatal)
+		return -EPERM;
 	copy.size = sizeof(copy);
 	long fd = syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd,
 			  flags | PERF_FLAG_FD_CLOEXEC);

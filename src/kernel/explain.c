@@ -45,10 +45,7 @@ static struct perf_event_attr vary(struct perf_event_attr attr, enum variant var
 	case VARIANT_BARE:
 		return bare(&attr);
 	case VARIANT_DUMMY:
-		return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-						 .config = PERF_COUNT_SW_DUMMY,
-						 .exclude_kernel = 1,
-						 .exclude_hv = 1 };
+		return trial_dummy;
 	default:
 		break;
 	}
@@ -76,7 +73,7 @@ void explain_refusal(const struct attempt *attempt, int number, struct cause *ca
 void explain_unresolved(const struct event *event, struct cause *cause)
 {
 	if (event->gap == EVENT_GAP_TRACEFS)
-		diagnose_tracefs(event->name, cause);
+		diagnose_tracefs(cause);
 	else if (probe_pmu_counts(cause))
 		cause_set(cause, CAUSE_EVENT_UNSUPPORTED,
 			  "%s needs its PMU's terms from " PMU_FOLDER
@@ -104,7 +101,7 @@ enum reading_status explain_count(const struct attempt *attempt, const struct ra
 	if (cause->id == CAUSE_COUNTERS_BUSY && attempt->group_size > 1) {
 		struct counter_room room = probe_counter_room();
 
-		diagnose_starved_group(attempt, &room, cause);
+		diagnose_starved_group(attempt, count, &room, cause);
 	}
 	if (!count->value && count->running_ns && explain_false_zero(attempt, cause))
 		return READING_UNAVAILABLE;

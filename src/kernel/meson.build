@@ -4,6 +4,7 @@ sources += files(
   'counter_sum.c',
   'counters.c',
   'explain.c',
+  'guard.c',
   'lanes.c',
   'offspring.c',
   'probe.c',

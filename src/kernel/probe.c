@@ -139,32 +139,40 @@ bool probe_known_loop(unsigned long length, int64_t *count, struct cause *cause)
 	const struct event *event = trial_event(&list, "instructions");
 	uint64_t around, whole;
 
-	/* The difference of two loops leaves out the instructions that start and stop the counter.
-	 */
+	/* The difference of two loops leaves out what starts and stops the counter. */
 	if (!count_loop(event, 2, &around, cause) || !count_loop(event, length + 2, &whole, cause))
 		return false;
 	*count = (int64_t)(whole - around);
 	return true;
 }
 
-/* Cycles can use their own fixed counter and every general one, and so can the NMI watchdog. */
-static void test_room(void)
+/* Adds how many copies of an event fit in one group. */
+static void add_room(const char *name)
 {
 	AUTO(event_list_free) struct event_list list = { 0 };
-	const struct event *event = trial_event(&list, "cycles");
+	const struct event *event = trial_event(&list, name);
 
-	while (room.opened < TRIAL_COPIES_MAX) {
-		struct trial trial = { .event = event,
-				       .work = workload_loop,
-				       .amount = SHORT_LOOP,
-				       .copies = room.opened + 1 };
+	for (unsigned copies = 1; copies <= TRIAL_COPIES_MAX; copies++) {
+		struct trial trial = {
+			.event = event, .work = workload_loop, .amount = SHORT_LOOP, .copies = copies
+		};
 
 		if (!trial_run(&trial))
 			break;
 		room.opened++;
-		if (trial.count.running_ns)
-			room.scheduled = room.opened;
+		room.scheduled += trial.count.running_ns > 0;
 	}
+}
+
+/*
+ * Cycles can use their own fixed counter and every general one, and so can the NMI watchdog. Only
+ * ARMv7 keeps cycles off the general counters.
+ */
+static void test_room(void)
+{
+	add_room("cycles");
+	if (room.opened == 1)
+		add_room("instructions");
 }
 
 struct counter_room probe_counter_room(void)
@@ -209,7 +217,7 @@ static enum verdict provoke(const struct event *event)
 	return trial.count.value ? ALIVE : DEAD;
 }
 
-bool probe_event_is_dead(const struct event *event, struct cause *cause)
+static bool is_provoked_in_vain(const struct event *event)
 {
 	static _Atomic enum verdict verdicts[ARRAY_SIZE(provoked)];
 
@@ -218,12 +226,31 @@ bool probe_event_is_dead(const struct event *event, struct cause *cause)
 			continue;
 		if (verdicts[i] == UNTESTED)
 			verdicts[i] = provoke(event);
-		if (verdicts[i] == DEAD)
-			cause_set(
-				cause, CAUSE_EVENT_UNSUPPORTED,
-				"%s opens, and stays at 0 under a test that is certain to cause it",
-				event->name);
 		return verdicts[i] == DEAD;
 	}
 	return false;
+}
+
+/* No test is certain to cause every cache event, but one that cannot even count loads is void. */
+static bool is_on_dead_cache(const struct event *event)
+{
+	AUTO(event_list_free) struct event_list list = { 0 };
+
+	if (!event->generic || event->generic_type != PERF_TYPE_HW_CACHE)
+		return false;
+	const struct event *loads = trial_event(&list, "L1-dcache-loads");
+	return loads && is_provoked_in_vain(loads) && provoke(event) == DEAD;
+}
+
+bool probe_event_is_dead(const struct event *event, struct cause *cause)
+{
+	if (is_provoked_in_vain(event))
+		cause_set(cause, CAUSE_EVENT_UNSUPPORTED,
+			  "the event opens, and stays at 0 under a test that is certain to cause it");
+	else if (is_on_dead_cache(event))
+		cause_set(cause, CAUSE_EVENT_UNSUPPORTED,
+			  "the event opens, and stays at 0 under a test of the caches, as L1-dcache-loads does");
+	else
+		return false;
+	return true;
 }

@@ -16,6 +16,8 @@ struct group {
 	struct perf_event_mmap_page *ring;
 };
 
+const struct perf_event_attr trial_dummy = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1, .exclude_hv = 1 };
+
 static int outcome(int fd)
 {
 	if (fd < 0)
@@ -34,10 +36,7 @@ int trial_open(const struct perf_event_attr *attr, pid_t pid, int cpu)
 
 struct baseline trial_baseline(void)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.exclude_kernel = 1,
-					.exclude_hv = 1 };
+	struct perf_event_attr attr = trial_dummy;
 	struct baseline baseline = {
 		.bad_flags = outcome(host_perf_open(&attr, 0, -1, -1, FLAGS_NO_KERNEL_KNOWS)),
 		.software = trial_open(&attr, 0, -1),

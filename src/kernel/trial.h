@@ -4,6 +4,9 @@
 #include "diagnose/attempt.h"
 #include "diagnose/machine.h"
 
+/* The least that can be asked of the kernel: a software event that counts nothing, in user mode. */
+extern const struct perf_event_attr trial_dummy;
+
 /* Opens and closes. Gives 0 or the errno. */
 int trial_open(const struct perf_event_attr *attr, pid_t pid, int cpu);
 struct baseline trial_baseline(void);

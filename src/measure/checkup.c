@@ -30,11 +30,6 @@ enum check_id {
 	EXACT,
 };
 
-static const struct perf_event_attr user_dummy = { .type = PERF_TYPE_SOFTWARE,
-						   .config = PERF_COUNT_SW_DUMMY,
-						   .exclude_kernel = 1,
-						   .exclude_hv = 1 };
-
 static void check_machine(struct cause *cause)
 {
 	const struct host_platform *platform = host_platform();
@@ -47,7 +42,7 @@ static void check_machine(struct cause *cause)
 
 static void check_access(struct cause *cause)
 {
-	if (probe_opens(&(struct attempt){ .attr = &user_dummy, .cpu = -1 }, cause))
+	if (probe_opens(&(struct attempt){ .attr = &trial_dummy, .cpu = -1 }, cause))
 		cause_set(cause, CAUSE_NONE,
 			  "software events open for uid %u, at kernel.perf_event_paranoid %d",
 			  host_access()->uid, host_access()->paranoid);
@@ -55,7 +50,7 @@ static void check_access(struct cause *cause)
 
 static void check_kernel_mode(struct cause *cause)
 {
-	struct perf_event_attr attr = { .type = user_dummy.type, .config = user_dummy.config };
+	struct perf_event_attr attr = { .type = trial_dummy.type, .config = trial_dummy.config };
 
 	if (probe_opens(&(struct attempt){ .attr = &attr, .cpu = -1 }, cause))
 		cause_set(cause, CAUSE_NONE, "this user may count kernel mode");
@@ -63,7 +58,7 @@ static void check_kernel_mode(struct cause *cause)
 
 static void check_system_wide(struct cause *cause)
 {
-	struct attempt attempt = { .attr = &user_dummy, .pid = -1, .cpu = host_first_cpu(NULL) };
+	struct attempt attempt = { .attr = &trial_dummy, .pid = -1, .cpu = host_first_cpu(NULL) };
 
 	if (probe_opens(&attempt, cause))
 		cause_set(cause, CAUSE_NONE, "this user may count whole CPUs");
@@ -132,7 +127,7 @@ static void check_counters(struct cause *cause)
 	if (room.scheduled < room.opened)
 		diagnose_held_counters(&room, cause);
 	else
-		cause_set(cause, CAUSE_NONE, "%u counters can count cycles, and all are free",
+		cause_set(cause, CAUSE_NONE, "the PMU has room for %u events at once, and all of it is free",
 			  room.opened);
 }
 
@@ -163,7 +158,7 @@ static void check_precise(struct cause *cause)
 static void check_tracepoints(struct cause *cause)
 {
 	if (host_tracefs()->number)
-		diagnose_tracefs("a tracepoint", cause);
+		diagnose_tracefs(cause);
 	else
 		cause_set(cause, CAUSE_NONE, "this user can read %s/events", host_tracefs()->path);
 }
@@ -212,7 +207,7 @@ static struct finding check_target(pid_t pid)
 {
 	struct finding finding = { .check = "target", .status = FINDING_FAIL };
 
-	if (probe_opens(&(struct attempt){ .attr = &user_dummy, .pid = pid, .cpu = -1 },
+	if (probe_opens(&(struct attempt){ .attr = &trial_dummy, .pid = pid, .cpu = -1 },
 			&finding.cause)) {
 		finding.status = FINDING_OK;
 		cause_set(&finding.cause, CAUSE_NONE, "this user may count task %d", pid);

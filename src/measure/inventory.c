@@ -172,7 +172,7 @@ void inventory_take(struct inventory *inventory, char *const *patterns)
 {
 	struct survey survey = { .inventory = inventory, .patterns = patterns };
 
-	if (!probe_pmu_counts(&survey.pmu_fault))
+	if (exact_is_built && !probe_pmu_counts(&survey.pmu_fault))
 		survey.request.pmu_fault = &survey.pmu_fault;
 	if (!host_may_count_kernel()) {
 		diagnose_kernel_hidden("kernel mode", &survey.kernel_hidden);

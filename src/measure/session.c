@@ -1,6 +1,7 @@
 #include "measure/session.h"
 
 #include "diagnose/limits.h"
+#include "exact/exact.h"
 #include "host/host.h"
 #include "kernel/probe.h"
 #include "measure/meter.h"
@@ -25,7 +26,7 @@ struct session {
 /* The probe costs an experiment, so it runs only where its answer changes the plan. */
 static bool pmu_matters(const struct plan_request *request)
 {
-	if (request->engine != ENGINE_AUTO || request->subject != SUBJECT_COMMAND)
+	if (!exact_is_built || request->engine != ENGINE_AUTO || request->subject != SUBJECT_COMMAND)
 		return false;
 	VEC_EACH(event, &request->events->events)
 		if (plan_exact_serves(event))

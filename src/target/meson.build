@@ -1,5 +1,6 @@
 sources += files(
   'cgroup.c',
+  'canary.c',
   'code_files.c',
   'control.c',
   'elf_file.c',
