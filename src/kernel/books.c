@@ -66,6 +66,7 @@ struct books *books_create(const struct scoped_options *options)
 	books->now = new_counts(books);
 	books->refusals = must_calloc(books->size, sizeof(struct cause));
 	books->judgements = must_calloc(books->size, sizeof(struct cause));
+	books->idle = scope_unreached(options->scope);
 	return books;
 }
 
@@ -108,11 +109,6 @@ void books_fail(struct books *books, const struct cause *cause)
 {
 	if (!books->failure.id)
 		books->failure = *cause;
-}
-
-void books_set_idle_cause(struct books *books, const struct cause *cause)
-{
-	books->idle = *cause;
 }
 
 /* Reads the counters into the books' `now`. Each stop by the tracer was one context switch. */

@@ -13,8 +13,6 @@ void books_destroy(struct books *books);
 void books_enable(struct books *books, bool enabled);
 /* From now on every reading is unavailable, with the first cause given. */
 void books_fail(struct books *books, const struct cause *cause);
-/* For as long as no tab has counted, why the readings are 0. */
-void books_set_idle_cause(struct books *books, const struct cause *cause);
 
 /* Opens the thread's counters. A forked child may end the regions that its `parent` has begun. */
 struct tab *tab_open(struct books *books, const struct target_thread *thread,

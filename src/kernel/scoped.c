@@ -27,24 +27,6 @@ struct scoped {
 
 static _Thread_local struct tracer *this_tracer;
 
-static void explain_zero(struct books *books, const struct scope *scope)
-{
-	const char *function = scope_function(scope), *start = scope_start_symbol(scope);
-	struct cause cause;
-
-	if (function && start)
-		cause_set(&cause, CAUSE_SCOPE_NOT_REACHED, "no thread ran in %s after reaching %s",
-			  function, start);
-	else if (function || start)
-		cause_set(&cause, CAUSE_SCOPE_NOT_REACHED, "no thread reached %s",
-			  function ? function : start);
-	else if (scope_start(scope) == SCOPE_START_ENTRY)
-		cause_set(&cause, CAUSE_SCOPE_NOT_REACHED, "the program did not reach its entry");
-	else
-		return;
-	books_set_idle_cause(books, &cause);
-}
-
 struct scoped *scoped_create(const struct scoped_options *options)
 {
 	struct scoped *scoped = NEW(struct scoped);
@@ -52,7 +34,6 @@ struct scoped *scoped_create(const struct scoped_options *options)
 	scoped->tracer.options = *options;
 	scoped->tracer.books = books_create(options);
 	scoped->tracer.started = scope_start(options->scope) == SCOPE_START_EXEC;
-	explain_zero(scoped->tracer.books, options->scope);
 	pthread_mutex_init(&scoped->lock, NULL);
 	sem_init(&scoped->tried, 0, 0);
 	return scoped;

@@ -153,6 +153,18 @@ static void add_entry(const struct bench *bench, const struct ledger_entry *entr
 	}
 }
 
+static void explain_zeros(struct exact_meter *meter, row_list *rows, size_t first)
+{
+	if (!bench_narrowed(meter->meter.bench) || exact_read(meter->exact).instructions)
+		return;
+	struct cause cause = scope_unreached(meter->meter.bench->request->scope);
+
+	for (size_t i = first; i < rows->count; i++) {
+		rows->items[i].reading.status = READING_IDLE;
+		row_set_cause(&rows->items[i], &cause);
+	}
+}
+
 static void read_rows(struct meter *meter, enum span span, row_list *rows)
 {
 	const struct bench *bench = meter->bench;
@@ -166,8 +178,10 @@ static void read_rows(struct meter *meter, enum span span, row_list *rows)
 			row_withdraw(add_mix_row(bench, rows, "mix", 0), fault);
 		return;
 	}
+	size_t first = rows->count;
 	VEC_EACH(entry, &self(meter)->ledger.entries)
 		add_entry(bench, entry, span == SPAN_INTERVAL, rows);
+	explain_zeros(self(meter), rows, first);
 	if (span == SPAN_INTERVAL)
 		ledger_mark(&self(meter)->ledger);
 	if (bench->finished)

@@ -56,7 +56,8 @@ const char *elf_file_interpreter(const struct elf_file *file)
 	return NULL;
 }
 
-bool elf_file_needs_libraries(const struct elf_file *file)
+/* Whether a dynamic entry with that tag names anything but the C library. */
+static bool names_library(const struct elf_file *file, int64_t tag)
 {
 	GElf_Shdr header;
 	GElf_Dyn entry;
@@ -65,7 +66,7 @@ bool elf_file_needs_libraries(const struct elf_file *file)
 		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
 			continue;
 		for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++) {
-			if (entry.d_tag != DT_NEEDED)
+			if (entry.d_tag != tag)
 				continue;
 			const char *name = elf_strptr(file->elf, header.sh_link, entry.d_un.d_val);
 			if (name && strncmp(name, "libc.", strlen("libc.")) != 0)
@@ -73,6 +74,16 @@ bool elf_file_needs_libraries(const struct elf_file *file)
 		}
 	}
 	return false;
+}
+
+bool elf_file_needs_libraries(const struct elf_file *file)
+{
+	return names_library(file, DT_NEEDED);
+}
+
+bool elf_file_is_library(const struct elf_file *file)
+{
+	return names_library(file, DT_SONAME);
 }
 
 /* False if the address is not in the file's code. */

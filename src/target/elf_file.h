@@ -28,6 +28,8 @@ void elf_file_close(struct elf_file *file);
 const char *elf_file_interpreter(const struct elf_file *file);
 /* Whether it needs any library but the C library. */
 bool elf_file_needs_libraries(const struct elf_file *file);
+/* Whether it is such a library itself, or the loader. */
+bool elf_file_is_library(const struct elf_file *file);
 
 /* Appends the markers of tally.h. */
 void elf_file_markers(const struct elf_file *file, scope_places *places);

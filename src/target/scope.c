@@ -82,6 +82,22 @@ bool scope_narrows(const struct scope *scope)
 	return scope->start != SCOPE_START_EXEC || scope->function.typed;
 }
 
+struct cause scope_unreached(const struct scope *scope)
+{
+	const char *function = scope_function(scope), *start = scope_start_symbol(scope);
+	struct cause cause = { 0 };
+
+	if (function && start)
+		cause_set(&cause, CAUSE_SCOPE_NOT_REACHED, "no thread ran in %s after reaching %s",
+			  function, start);
+	else if (function || start)
+		cause_set(&cause, CAUSE_SCOPE_NOT_REACHED, "no thread reached %s",
+			  function ? function : start);
+	else if (scope->start == SCOPE_START_ENTRY)
+		cause_set(&cause, CAUSE_SCOPE_NOT_REACHED, "the program did not reach its entry");
+	return cause;
+}
+
 bool scope_has_regions(const struct scope *scope)
 {
 	return scope->has_regions;
@@ -90,6 +106,7 @@ bool scope_has_regions(const struct scope *scope)
 struct collection {
 	const struct scope *scope;
 	scope_places *places;
+	bool in_library;
 };
 
 static void add_place(scope_places *places, struct scope_place place, enum scope_role role)
@@ -105,7 +122,8 @@ static void collect_place(const struct elf_function *function, void *context)
 {
 	const struct collection *to = context;
 
-	if (function->indirect)
+	/* The loader has a _start of its own, which shows only where it has all its symbols. */
+	if (function->indirect || (to->in_library && !strcmp(function->name, "_start")))
 		return;
 	if (symbol_name_matches(&to->scope->start_symbol, function->name))
 		add_place(to->places, function->place, SCOPE_START);
@@ -139,8 +157,9 @@ const scope_places *scope_places_in(const struct scope *scope, const char *path)
 	AUTO(elf_file_close) struct elf_file file;
 	if (elf_file_open(&file, path)) {
 		elf_file_markers(&file, &known->places);
-		elf_file_functions(&file, collect_place,
-				   &(struct collection){ scope, &known->places });
+		elf_file_functions(
+			&file, collect_place,
+			&(struct collection){ scope, &known->places, elf_file_is_library(&file) });
 	}
 	return &known->places;
 }

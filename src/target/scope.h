@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "diagnose/cause.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -63,6 +64,8 @@ const char *scope_start_symbol(const struct scope *scope);
 const char *scope_function(const struct scope *scope);
 /* Whether --start-at or --only-in leaves anything out. */
 bool scope_narrows(const struct scope *scope);
+/* Why all counts are 0 if no thread was ever within the scope; none unless it narrows. */
+struct cause scope_unreached(const struct scope *scope);
 /* Whether the check saw region markers. */
 bool scope_has_regions(const struct scope *scope);
 

@@ -100,8 +100,11 @@ void stat_write_remarks(struct stat_view *view, FILE *out, const char *margin,
 		write_line(&remarks, "", *note);
 	/* No cause has this bit. */
 	if (!(view->causes_written & 1 << CAUSE_NONE) && any_disturbed(&measurement->rows)) {
-		write_line(&remarks, "(disturbed): ",
-			   "changed by translation; --engine=kernel runs the program untouched");
+		write_line(
+			&remarks, "(disturbed): ",
+			measurement->translated
+				? "changed by translation; --engine=kernel runs the program untouched"
+				: "changed by the stops at breakpoints, some microseconds each");
 		view->causes_written |= 1 << CAUSE_NONE;
 	}
 	if (measurement->variation)

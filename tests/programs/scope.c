@@ -1,10 +1,10 @@
-/*
- * Work of a known size for --start-at, --only-in and regions: touch(N) takes exactly N page faults.
- * The first argument names a scenario.
- */
+/* Scenarios for --start-at, --only-in and regions, named by the first argument. */
+#include "scope_work.h"
+
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +13,6 @@
 #include <tally.h>
 #include <unistd.h>
 
-#define PAGE 4096
 #define PAGES 16384
 #define THREADS 4
 #define KEPT __attribute__((noinline, used))
@@ -23,13 +22,13 @@
 static volatile char *pages;
 static unsigned next_page;
 static jmp_buf landing;
+static char **arguments;
 
 static inline __attribute__((always_inline)) void touch(unsigned count)
 {
 	unsigned first = __atomic_fetch_add(&next_page, count, __ATOMIC_RELAXED);
 
-	for (unsigned i = 0; i < count; i++)
-		pages[(size_t)(first + i) % PAGES * PAGE] = 1;
+	do_units(pages + (size_t)first * PAGE, count);
 }
 
 KEPT static void callee(unsigned count)
@@ -172,12 +171,133 @@ static void nested(void)
 	touch(100);
 }
 
-static void unbalanced(void)
+KEPT void nothing(void)
 {
-	TALLY_REGION_END("never begun");
-	TALLY_REGION_BEGIN("whole");
-	TALLY_REGION_END("whole");
-	TALLY_REGION_BEGIN("never ended");
+	AFTER_CALL();
+}
+
+static void idle(void)
+{
+	for (int i = 0; i < 1000; i++)
+		nothing();
+}
+
+static void region_fork(void)
+{
+	TALLY_REGION_BEGIN("parent");
+	if (fork() == 0) {
+		TALLY_REGION_BEGIN("child");
+		touch(1000);
+		TALLY_REGION_END("child");
+	} else {
+		wait(NULL);
+		touch(100);
+	}
+	TALLY_REGION_END("parent");
+}
+
+/* Each further argument is "+NAME", "-NAME" or an amount of work. */
+static void script(void)
+{
+	for (char **word = arguments + 2; *word; word++) {
+		unsigned amount = 0;
+
+		for (const char *digit = *word; *digit >= '0' && *digit <= '9'; digit++)
+			amount = 10 * amount + (unsigned)(*digit - '0');
+		if (**word == '+')
+			TALLY_REGION_BEGIN(*word + 1);
+		else if (**word == '-')
+			TALLY_REGION_END(*word + 1);
+		touch(amount);
+	}
+}
+
+static void no_name(void)
+{
+	TALLY_REGION_BEGIN(NULL);
+	touch(3);
+	TALLY_REGION_END(NULL);
+}
+
+static void on_user_signal(int signal)
+{
+	(void)signal;
+	work(20);
+}
+
+KEPT void interrupted(void)
+{
+	touch(5);
+	raise(SIGUSR1);
+	touch(5);
+}
+
+static void signals(void)
+{
+	signal(SIGUSR1, on_user_signal);
+	raise(SIGUSR1);
+	interrupted();
+}
+
+KEPT void relay(void)
+{
+	touch(3);
+	callee(4); /* a jump */
+}
+
+static void tail_call(void)
+{
+	relay();
+	touch(100);
+}
+
+/* These two run the scenario that the next argument names, in a new program. */
+static void spawn(void)
+{
+	pid_t child;
+
+	work(1);
+	posix_spawn(&child, arguments[0], NULL, NULL, arguments + 1, environ);
+	wait(NULL);
+	work(1);
+}
+
+static void *execute(void *unused)
+{
+	work(2);
+	execv(arguments[0], arguments + 1);
+	return unused;
+}
+
+static void thread_exec(void)
+{
+	pthread_t id;
+
+	pthread_create(&id, NULL, execute, NULL);
+	pause();
+}
+
+static void *after_leader(void *leader)
+{
+	pthread_join(*(pthread_t *)leader, NULL);
+	calls();
+	return NULL;
+}
+
+static void leader_exit(void)
+{
+	static pthread_t leader, id;
+
+	leader = pthread_self();
+	pthread_create(&id, NULL, after_leader, &leader);
+	pthread_exit(NULL);
+}
+
+KEPT void crash(void)
+{
+	TALLY_REGION_BEGIN("fatal");
+	touch(30);
+	__builtin_trap();
 }
 
 static void many_names(void)
@@ -227,13 +347,29 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } scenarios[] = {
-	{ "calls", calls },	      { "recursion", recursion },
-	{ "mutual", mutual },	      { "threads", threads },
-	{ "forks", forks },	      { "quit", quit },
-	{ "escape", escape },	      { "escape-elsewhere", escape_elsewhere },
-	{ "nested", nested },	      { "unbalanced", unbalanced },
-	{ "many-names", many_names }, { "own-trap", own_trap },
-	{ "serve", serve },	      { "daemonize", daemonize },
+	{ "calls", calls },
+	{ "recursion", recursion },
+	{ "mutual", mutual },
+	{ "threads", threads },
+	{ "forks", forks },
+	{ "quit", quit },
+	{ "escape", escape },
+	{ "escape-elsewhere", escape_elsewhere },
+	{ "nested", nested },
+	{ "many-names", many_names },
+	{ "own-trap", own_trap },
+	{ "serve", serve },
+	{ "daemonize", daemonize },
+	{ "region-fork", region_fork },
+	{ "script", script },
+	{ "no-name", no_name },
+	{ "signals", signals },
+	{ "tail-call", tail_call },
+	{ "spawn", spawn },
+	{ "thread-exec", thread_exec },
+	{ "leader-exit", leader_exit },
+	{ "crash", crash },
+	{ "idle", idle },
 };
 
 /* Takes the faults of the code and the stack beforehand, which leaves only those of touch(). */
@@ -252,6 +388,7 @@ KEPT static void warm_up(void)
 int main(int argc, char **argv)
 {
 	warm_up();
+	arguments = argv;
 	pages = mmap(NULL, (size_t)PAGES * PAGE, PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	madvise((char *)pages, (size_t)PAGES * PAGE, MADV_NOHUGEPAGE);

@@ -12,7 +12,7 @@
 #define SPIN "1: subs r0, r0, #1; bne 1b; bx lr"
 #endif
 
-void spin(unsigned long turns);
+void spin(unsigned long turns) __asm__("spin");
 __asm__(".pushsection .text; .balign 4; .globl spin; .type spin, %function; spin: " SPIN
 	"; .size spin, . - spin; .popsection");
 

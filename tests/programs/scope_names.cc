@@ -1,4 +1,6 @@
-/* C++ names, markers in inline code, and exceptions. touch(N) takes exactly N page faults. */
+/* C++ names, markers in inline code, and exceptions. */
+#include "scope_work.h"
+
 #include <cstring>
 #include <sys/mman.h>
 #include <tally.h>
@@ -9,8 +11,8 @@ static volatile char *page;
 
 static inline __attribute__((always_inline)) void touch(int count)
 {
-	for (int i = 0; i < count; i++, page += 4096)
-		*page = 1;
+	do_units(page, count);
+	page += static_cast<size_t>(count) * PAGE;
 }
 
 namespace shop

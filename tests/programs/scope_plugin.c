@@ -1,4 +1,6 @@
-/* With -DPLUGIN a library, whose function takes 50 page faults; else a program that loads it. */
+/* With -DPLUGIN a library, whose function does 50 units of work; else a program that loads it. */
+#include "scope_work.h"
+
 #include <dlfcn.h>
 #include <stddef.h>
 #include <sys/mman.h>
@@ -10,14 +12,13 @@ void plugin_work(volatile char *memory);
 void plugin_work(volatile char *memory)
 {
 	TALLY_REGION_BEGIN("plugin");
-	for (size_t i = 0; i < 50; i++)
-		memory[i * 4096] = 1;
+	do_units(memory, 50);
 	TALLY_REGION_END("plugin");
 }
 #else
 static char *fresh_pages(void)
 {
-	return mmap(NULL, (size_t)50 * 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return mmap(NULL, (size_t)50 * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 int main(int argc, char **argv)
