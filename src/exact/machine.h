@@ -12,6 +12,11 @@
 bool machine_leave(struct task *task);
 /* Points the task at the translation of its `registers`. */
 void machine_enter(struct task *task);
+/*
+ * For a translated task that died with no last stop, as one does that is killed while the tracer
+ * resumes it. False if it was in the cache, where its last instructions are lost.
+ */
+bool machine_settle_dead(struct task *task);
 /* Gives the task its `registers` as they are. */
 void machine_go_native(struct task *task);
 /* Why this task cannot be translated, or NULL. */

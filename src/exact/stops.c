@@ -194,7 +194,7 @@ static void on_death(struct exact *exact, const struct trace_event *event)
 {
 	struct task *task = map_get_pointer(&exact->tasks, (uint64_t)event->tid);
 
-	if (task && task->translated && !*slot32(task, SLOT_PARKED))
+	if (task && task->translated && !machine_settle_dead(task))
 		engine_refuse(exact, "%s (%d) was killed before its last instructions were counted",
 			      task->comm, task->pid);
 	if (event->tid == exact->command)

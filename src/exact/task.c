@@ -169,7 +169,10 @@ void task_release(struct task *task)
 
 void task_queue(struct exact *exact, const struct trace_event *event)
 {
-	struct task *task = map_get_pointer(&exact->tasks, (uint64_t)event->tid);
+	/* A new task's first stop can be queued while its parent's report is still in the queue. */
+	struct task *task = WIFSTOPPED(event->status)
+				    ? task_get(exact, event->tid)
+				    : map_get_pointer(&exact->tasks, (uint64_t)event->tid);
 
 	VEC_PUSH(&exact->events, *event);
 	if (!task)

@@ -198,6 +198,7 @@ void machine_enter(struct task *task)
 	*slot64(task, SLOT_TARGET) = registers.rip;
 	*slot64(task, SLOT_RETURN) = registers.orig_rax;
 	*slot32(task, SLOT_PARKED) = in_syscall;
+	*slot32(task, SLOT_REQUEST) = REQUEST_NONE;
 	if (!in_syscall)
 		registers.r11 = registers.rip;
 	registers.rip = task->space->code.address +
@@ -208,6 +209,17 @@ void machine_enter(struct task *task)
 	task->translated = !ptrace(PTRACE_SETREGS, task->tid, 0, &registers);
 	if (task->translated && in_syscall)
 		machine_count_syscall(task, task->registers.rip, 1);
+}
+
+bool machine_settle_dead(struct task *task)
+{
+	bool parked = *slot32(task, SLOT_PARKED);
+
+	if (*slot32(task, SLOT_REQUEST) != REQUEST_NONE)
+		return parked;
+	if (parked)
+		machine_count_syscall(task, machine_pc_after_syscall(task), -1);
+	return true;
 }
 
 void machine_go_native(struct task *task)
