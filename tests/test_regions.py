@@ -122,6 +122,15 @@ def test_a_long_name_is_cut(engine, scenario):
 
 
 @both_engines
+def test_names_past_the_limit_share_a_row_with_the_cause(engine, scenario):
+    total, regions = engine.stat(scenario, "many-names")
+    others = regions.pop("(all others)")
+    assert list(regions) == [str(number) for number in range(4096)]
+    assert {row["status"] for row in [total, *regions.values()]} == {"counted"}
+    assert (others["count"], others["entries"], others["cause"]) == (None, 4, "scope-unsupported")
+
+
+@both_engines
 def test_markers_work_in_cpp_templates(engine, program):
     assert engine.regions(program("scope_names.cc")) == {"fill": (15, 5)}
 

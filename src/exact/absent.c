@@ -62,7 +62,7 @@ size_t exact_read_threads(struct exact *exact, struct exact_thread **threads)
 	return 0;
 }
 
-size_t exact_regions(struct exact *exact, const struct exact_region **regions)
+size_t exact_regions(struct exact *exact, const struct region **regions)
 {
 	(void)exact;
 	*regions = NULL;

@@ -215,6 +215,23 @@ struct weight account_counted(struct task *task)
 	return sum;
 }
 
+void account_mark_region(struct task *task, const char *name, bool begin)
+{
+	struct weight now = account_executed(task);
+
+	(begin ? regions_begin : regions_end)(&task->exact->results.regions,
+					      &task->account.open_regions, name,
+					      (uint64_t[]){ now.instructions, now.branches });
+}
+
+void account_abandon_regions(struct task *task)
+{
+	struct weight now = task->account.executed;
+
+	regions_abandon(&task->exact->results.regions, &task->account.open_regions,
+			(uint64_t[]){ now.instructions, now.branches });
+}
+
 void account_fork(struct task *child, struct task *parent)
 {
 	if (parent->space && parent->exact->counting == COUNT_TRACE)
@@ -222,6 +239,7 @@ void account_fork(struct task *child, struct task *parent)
 	VEC_EACH(frame, &parent->account.frames)
 		VEC_PUSH(&child->account.frames, *frame);
 	child->account.in_function = parent->account.in_function;
+	regions_fork(&child->account.open_regions, &parent->account.open_regions);
 }
 
 void account_close(struct task *task)
@@ -238,19 +256,16 @@ void account_close(struct task *task)
 
 	memcpy(ended->comm, task->comm, sizeof(ended->comm));
 	flush_profile(task);
-	regions_abandon(task);
+	account_abandon_regions(task);
 	map_free(&account->per_address);
-	VEC_FREE(&account->open_regions);
 	VEC_FREE(&account->frames);
 }
 
 void results_free(struct results *results)
 {
-	VEC_EACH(region, &results->regions)
-		free((char *)region->name);
 	VEC_EACH(row, &results->mix_rows)
 		free((char *)row->name);
 	VEC_FREE(&results->ended);
-	VEC_FREE(&results->regions);
+	regions_free(&results->regions);
 	VEC_FREE(&results->mix_rows);
 }

@@ -14,17 +14,12 @@ struct frame {
 	uint64_t lowest, highest;
 };
 
-struct open_region {
-	size_t region;
-	struct weight at_begin;
-};
-
 /* What a task has done, apart from what is still in its counters. */
 struct account {
 	struct weight executed;
 	struct weight counted;	/* the part of it within --start-at and --only-in */
 	struct map per_address; /* the complete profile's part that no counter holds; signed */
-	VEC(struct open_region) open_regions;
+	open_regions open_regions;
 	/* COUNT_TRACE */
 	VEC(struct frame) frames;
 	uint64_t pending_return; /* if the last block ended in a call */
@@ -40,7 +35,7 @@ struct mix {
 
 struct results {
 	VEC(struct exact_thread) ended;
-	VEC(struct exact_region) regions;
+	struct regions regions;
 	struct mix mix;
 	VEC(struct exact_total) mix_rows;
 	bool sink_failed;
@@ -54,6 +49,10 @@ void account_settle(struct task *task, uint32_t code, struct weight pending, boo
 void account_harvest(struct task *task);
 struct weight account_executed(struct task *task);
 struct weight account_counted(struct task *task);
+/* At a marker. A NULL name is one that could not be read. */
+void account_mark_region(struct task *task, const char *name, bool begin);
+/* For a task that has left its space. */
+void account_abandon_regions(struct task *task);
 void account_fork(struct task *child, struct task *parent);
 void account_close(struct task *task);
 bool account_in_scope(const struct task *task);
@@ -66,10 +65,6 @@ void replay_trace(struct task *task, unsigned unfinished);
 void replay_instruction(struct task *task, uint64_t pc, int64_t times);
 void replay_signal(struct task *task, uint64_t interrupted_sp, struct frame frame);
 void replay_exec(struct task *task);
-
-/* regions.c */
-void region_mark(struct task *task, const char *name, bool begin);
-void regions_abandon(struct task *task);
 
 /* mix.c */
 void mix_add(struct mix *mix, struct facts facts, int64_t times);

@@ -24,6 +24,7 @@ struct exact *exact_create(const struct exact_options *options)
 
 	exact->options = *options;
 	exact->counting = counting_for(options);
+	exact->results.regions.width = 2;
 	exact->started = !options->scope || scope_start(options->scope) == SCOPE_START_EXEC;
 	exact->done = true;
 	pthread_mutex_init(&exact->lock, NULL);
@@ -152,10 +153,10 @@ struct exact_counts exact_read(struct exact *exact)
 	return sum;
 }
 
-size_t exact_regions(struct exact *exact, const struct exact_region **regions)
+size_t exact_regions(struct exact *exact, const struct region **regions)
 {
-	*regions = exact->results.regions.items;
-	return exact->results.regions.count;
+	*regions = exact->results.regions.list.items;
+	return exact->results.regions.list.count;
 }
 
 size_t exact_mix(struct exact *exact, const struct exact_total **totals)

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "diagnose/cause.h"
+#include "target/regions.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,13 +47,6 @@ struct exact_thread {
 	struct exact_counts counts;
 };
 
-struct exact_region {
-	const char *name;
-	uint64_t entries;
-	uint64_t unbalanced; /* begins with no end, and ends with no begin */
-	struct exact_counts counts;
-};
-
 /* One row of --mix, such as "loads" or "isa-avx2". */
 struct exact_total {
 	const char *name;
@@ -85,8 +79,11 @@ struct exact_counts exact_read(struct exact *exact);
 /* The same for each thread, ended ones too. The caller frees the array. */
 size_t exact_read_threads(struct exact *exact, struct exact_thread **threads);
 
-/* After exact_finish(). The results belong to the engine. */
-size_t exact_regions(struct exact *exact, const struct exact_region **regions);
+/*
+ * After exact_finish(). The results belong to the engine. A region's totals are its instructions,
+ * then its branches.
+ */
+size_t exact_regions(struct exact *exact, const struct region **regions);
 size_t exact_mix(struct exact *exact, const struct exact_total **totals);
 /* With `reproducible`: one line that names what can still make the count vary. */
 const char *exact_variation(struct exact *exact);

@@ -14,7 +14,6 @@ sources += files(
   'mix.c',
   'probe.c',
   'records.c',
-  'regions.c',
   'replay.c',
   'request.c',
   'server.c',

@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 
-#define LONGEST_REGION_NAME 256
 #define ADDRESS_BITS 47
 
 bool request_errand(struct task *task, enum errand errand, struct range range)
@@ -20,10 +19,11 @@ bool request_errand(struct task *task, enum errand errand, struct range range)
 
 static void mark_region(struct task *task, bool begin)
 {
-	char name[LONGEST_REGION_NAME];
+	char name[REGION_NAME_MAX + 1];
+	bool readable =
+		space_read_string(task->space, machine_marker_argument(task), name, sizeof(name));
 
-	space_read_string(task->space, machine_marker_argument(task), name, sizeof(name));
-	region_mark(task, name, begin);
+	account_mark_region(task, readable ? name : NULL, begin);
 }
 
 /* The markers themselves are no part of their region. */

@@ -33,11 +33,12 @@ bool space_write(const struct space *space, uint64_t address, const void *bytes,
 	return pwrite(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
-void space_read_string(const struct space *space, uint64_t address, char *text, size_t size)
+bool space_read_string(const struct space *space, uint64_t address, char *text, size_t size)
 {
 	ssize_t length = pread(space->memory, text, size - 1, (off_t)address);
 
 	text[MAX(length, 0)] = '\0';
+	return length > 0;
 }
 
 static struct range window_range(const struct window *window)

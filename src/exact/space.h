@@ -38,7 +38,7 @@ bool space_owns(const struct space *space, struct range range);
 bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
 bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
 /* Cut to fit; empty if it is unreadable. */
-void space_read_string(const struct space *space, uint64_t address, char *text, size_t size);
+bool space_read_string(const struct space *space, uint64_t address, char *text, size_t size);
 
 /*
  * Tracer only. Gets every task out of the cache and keeps it out: each is then stopped with its

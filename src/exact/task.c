@@ -83,7 +83,7 @@ struct task *task_exec(struct task *task, pid_t former)
 	}
 	if (task->space)
 		space_remove(task, false);
-	regions_abandon(task);
+	account_abandon_regions(task);
 	replay_exec(task);
 	task->pid = task->tid = pid;
 	task->adopted = task->wants_space = task->fresh_image = task->stopped = true;

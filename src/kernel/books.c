@@ -1,22 +1,10 @@
 #include "kernel/books.h"
 
-#include "base/intern.h"
 #include "kernel/thread_counters.h"
 
 #include <string.h>
 
 /* Every array of counts, causes or readings here has an item for each event. */
-
-struct region {
-	uint64_t entries, unbalanced;
-	struct raw_count *total;
-};
-
-struct open_region {
-	uint32_t number;
-	uint64_t depth;		/* a region within itself is counted once */
-	struct raw_count *mark; /* NULL if it was begun by the parent, before a fork */
-};
 
 struct tab {
 	struct books *books;
@@ -26,7 +14,7 @@ struct tab {
 	uint64_t stops;
 	struct raw_count *total;
 	struct raw_count *mark; /* the counters when `total` was last brought up to date */
-	VEC(struct open_region) open;
+	open_regions open;
 };
 
 struct books {
@@ -40,13 +28,7 @@ struct books {
 	struct raw_count *departed; /* of those that are no longer listed */
 	struct raw_count *now;	    /* the result of sample() */
 	struct cause failure, idle, *refusals, *judgements;
-
-	struct interner names;
-	VEC(struct region) regions; /* by the number of the name */
-	struct cause regions_failure;
-	struct scoped_region *results;
-	struct reading *result_readings;
-	struct cause *result_causes;
+	struct regions regions; /* their totals are arrays of counts, word by word */
 };
 
 static struct raw_count *new_counts(const struct books *books)
@@ -66,6 +48,7 @@ struct books *books_create(const struct scoped_options *options)
 	books->now = new_counts(books);
 	books->refusals = must_calloc(books->size, sizeof(struct cause));
 	books->judgements = must_calloc(books->size, sizeof(struct cause));
+	books->regions.width = books->size * sizeof(struct raw_count) / sizeof(uint64_t);
 	books->idle = scope_unreached(options->scope);
 	return books;
 }
@@ -82,18 +65,12 @@ void books_destroy(struct books *books)
 	books_close_all(books);
 	VEC_EACH(tab, &books->tabs)
 		tab_free(*tab);
-	VEC_EACH(region, &books->regions)
-		free(region->total);
 	VEC_FREE(&books->tabs);
-	VEC_FREE(&books->regions);
-	interner_free(&books->names);
+	regions_free(&books->regions);
 	free(books->departed);
 	free(books->now);
 	free(books->refusals);
 	free(books->judgements);
-	free(books->results);
-	free(books->result_readings);
-	free(books->result_causes);
 	free(books);
 }
 
@@ -177,9 +154,7 @@ struct tab *tab_open(struct books *books, const struct target_thread *thread,
 			     .total = new_counts(books),
 			     .mark = new_counts(books) };
 	if (parent)
-		VEC_EACH(open, &parent->open)
-			VEC_PUSH(&tab->open,
-				 (struct open_region){ open->number, open->depth, NULL });
+		regions_fork(&tab->open, &parent->open);
 	open_counters(tab, false);
 	VEC_PUSH(&books->tabs, tab);
 	books->pid = books->pid ? books->pid : thread->pid;
@@ -207,89 +182,20 @@ void tab_note_breakpoint(struct tab *tab)
 		tab->books->disturbed = true;
 }
 
-/* False past the limit. */
-static bool number_region(struct books *books, const char *name, uint32_t *number)
+void tab_mark_region(struct tab *tab, const char *name, bool begin)
 {
-	if (books->regions_failure.id)
-		return false;
-	*number = intern_string(&books->names, name);
-	if (*number == SCOPED_REGIONS_MAX) {
-		cause_set(&books->regions_failure, CAUSE_SCOPE_UNSUPPORTED,
-			  "the program has more than %d names of regions", SCOPED_REGIONS_MAX);
-		cause_set_fix(&books->regions_failure, "use fewer names");
-		return false;
-	}
-	if (*number == books->regions.count)
-		VEC_PUSH(&books->regions, (struct region){ .total = new_counts(books) });
-	return true;
-}
-
-static struct open_region *find_open(struct tab *tab, uint32_t number)
-{
-	VEC_EACH(open, &tab->open)
-		if (open->number == number)
-			return open;
-	return NULL;
-}
-
-void tab_begin_region(struct tab *tab, const char *name)
-{
-	uint32_t number;
-
-	if (!tab || !number_region(tab->books, name, &number))
+	if (!tab)
 		return;
-	struct books *books = tab->books;
-	struct open_region *open = find_open(tab, number);
-
-	books->regions.items[number].entries++;
-	if (open && open->mark) {
-		open->depth++;
-		return;
-	}
 	sample(tab);
-	struct raw_count *mark = new_counts(books);
-	add_growth(books, mark, NULL, books->now);
-	/* It goes before one of the parent's with the same name, so that it is found first. */
-	struct open_region *last = VEC_PUSH(&tab->open, (struct open_region){ number, 1, mark });
-	if ((open = find_open(tab, number)) != last) {
-		*last = *open;
-		*open = (struct open_region){ number, 1, mark };
-	}
-}
-
-static void close_region(struct tab *tab, struct open_region *open)
-{
-	struct books *books = tab->books;
-	struct region *region = &books->regions.items[open->number];
-
-	if (open->mark) {
-		sample(tab);
-		add_growth(books, region->total, open->mark, books->now);
-		region->unbalanced += open->depth;
-		free(open->mark);
-	}
-	tab->open.count--;
-	memmove(open, open + 1, (size_t)(tab->open.items + tab->open.count - open) * sizeof(*open));
-}
-
-void tab_end_region(struct tab *tab, const char *name)
-{
-	uint32_t number;
-
-	if (!tab || !number_region(tab->books, name, &number))
-		return;
-	struct open_region *open = find_open(tab, number);
-	if (!open)
-		tab->books->regions.items[number].unbalanced++;
-	else if (!--open->depth)
-		close_region(tab, open);
+	(begin ? regions_begin : regions_end)(&tab->books->regions, &tab->open, name,
+					      (const uint64_t *)tab->books->now);
 }
 
 static void close_regions(struct tab *tab)
 {
-	while (tab->open.count)
-		close_region(tab, &VEC_LAST(&tab->open));
-	VEC_FREE(&tab->open);
+	if (tab->open.count)
+		sample(tab);
+	regions_abandon(&tab->books->regions, &tab->open, (const uint64_t *)tab->books->now);
 }
 
 void tab_exec(struct tab *tab, const struct target_thread *thread)
@@ -349,7 +255,7 @@ static bool feels_breakpoints(const struct event *event)
 	       !event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
 
-static void judge(const struct books *books, const struct raw_count *counts, struct cause *causes,
+static void judge(const struct books *books, const struct raw_count *counts,
 		  struct reading *readings)
 {
 	for (size_t i = 0; i < books->size; i++) {
@@ -359,7 +265,7 @@ static void judge(const struct books *books, const struct raw_count *counts, str
 			readings[i] = (struct reading){ .cause = &books->failure };
 		} else {
 			readings[i] = thread_counters_judge(books->events, i, books->pid,
-							    &counts[i], &causes[i]);
+							    &counts[i], &books->judgements[i]);
 			readings[i].disturbed = books->disturbed &&
 						feels_breakpoints(&books->events->events.items[i]);
 		}
@@ -369,7 +275,7 @@ static void judge(const struct books *books, const struct raw_count *counts, str
 static void judge_totals(const struct books *books, const struct raw_count *counts,
 			 struct reading *readings)
 {
-	judge(books, counts, books->judgements, readings);
+	judge(books, counts, readings);
 	for (size_t i = 0; i < books->size; i++)
 		if (readings[i].status == READING_IDLE && !books->reached && books->idle.id)
 			readings[i].cause = &books->idle;
@@ -402,30 +308,12 @@ bool books_read_thread(struct books *books, size_t index, struct target_thread *
 	return true;
 }
 
-static void judge_regions(struct books *books)
+const struct region *books_read_region(struct books *books, size_t index, struct reading *readings)
 {
-	size_t count = books->regions.count, size = books->size;
+	if (index >= books->regions.list.count)
+		return NULL;
+	const struct region *region = &books->regions.list.items[index];
 
-	books->results = must_calloc(count, sizeof(*books->results));
-	books->result_readings = must_calloc(count * size, sizeof(struct reading));
-	books->result_causes = must_calloc(count * size, sizeof(struct cause));
-	for (size_t i = 0; i < count; i++) {
-		const struct region *region = &books->regions.items[i];
-		struct reading *readings = books->result_readings + i * size;
-
-		judge(books, region->total, books->result_causes + i * size, readings);
-		for (size_t j = 0; j < size && books->regions_failure.id; j++)
-			readings[j] = (struct reading){ .cause = &books->regions_failure };
-		books->results[i] =
-			(struct scoped_region){ books->names.entries.items[i].bytes,
-						region->entries, region->unbalanced, readings };
-	}
-}
-
-size_t books_regions(struct books *books, const struct scoped_region **regions)
-{
-	if (!books->results)
-		judge_regions(books);
-	*regions = books->results;
-	return books->regions.count;
+	judge(books, (const struct raw_count *)region->totals, readings);
+	return region;
 }

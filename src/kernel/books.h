@@ -22,8 +22,8 @@ void tab_count(struct tab *tab, bool counting);
 /* The tracer has stopped the thread, at one of the scope's breakpoints or for another reason. */
 void tab_note_stop(struct tab *tab);
 void tab_note_breakpoint(struct tab *tab);
-void tab_begin_region(struct tab *tab, const char *name);
-void tab_end_region(struct tab *tab, const char *name);
+/* A NULL name is one that could not be read. */
+void tab_mark_region(struct tab *tab, const char *name, bool begin);
 /* The thread is now another program, perhaps under another id. */
 void tab_exec(struct tab *tab, const struct target_thread *thread);
 /* The tracer leaves: the tab goes on, and takes in the thread's future descendants. */
@@ -36,4 +36,4 @@ void books_close_all(struct books *books);
 void books_read(struct books *books, struct reading *readings);
 bool books_read_thread(struct books *books, size_t index, struct target_thread *thread,
 		       struct reading *readings);
-size_t books_regions(struct books *books, const struct scoped_region **regions);
+const struct region *books_read_region(struct books *books, size_t index, struct reading *readings);

@@ -147,15 +147,11 @@ static void pass_one_shots(struct tracer *tracer, struct tracee *tracee, struct 
 
 static void pass_marker(struct tracee *tracee, struct trap_frame *frame, struct site site)
 {
-	char name[SCOPED_NAME_MAX + 1];
+	char name[REGION_NAME_MAX + 1];
+	bool readable = trap_read_string(tracee->tid, trap_marker_name(frame), name, sizeof(name));
 
-	if (!trap_read_string(tracee->tid, trap_marker_name(frame), name, sizeof(name)))
-		strcpy(name, "(unreadable)");
 	tab_note_breakpoint(tracee->tab);
-	if (site.roles & ROLE(SCOPE_REGION_BEGIN))
-		tab_begin_region(tracee->tab, name);
-	else
-		tab_end_region(tracee->tab, name);
+	tab_mark_region(tracee->tab, readable ? name : NULL, site.roles & ROLE(SCOPE_REGION_BEGIN));
 	trap_skip_marker(frame, site.target);
 }
 

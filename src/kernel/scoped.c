@@ -230,7 +230,8 @@ bool scoped_read_thread(struct scoped *scoped, size_t index, struct target_threa
 	return found;
 }
 
-size_t scoped_regions(struct scoped *scoped, const struct scoped_region **regions)
+const struct region *scoped_read_region(struct scoped *scoped, size_t index,
+					struct reading *readings)
 {
-	return books_regions(scoped->tracer.books, regions);
+	return books_read_region(scoped->tracer.books, index, readings);
 }

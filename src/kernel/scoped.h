@@ -9,11 +9,9 @@
 
 #include "diagnose/reading.h"
 #include "event/event.h"
+#include "target/regions.h"
 #include "target/scope.h"
 #include "target/target.h"
-
-#define SCOPED_REGIONS_MAX 4096 /* distinct names */
-#define SCOPED_NAME_MAX 255	/* bytes; a longer name is cut */
 
 struct scoped;
 
@@ -23,13 +21,6 @@ struct scoped_options {
 	const struct event_list *events;
 	bool disabled;	 /* until scoped_enable(): for -D and --control */
 	bool per_thread; /* scoped_read_thread() will be called */
-};
-
-struct scoped_region {
-	const char *name;
-	uint64_t entries;
-	uint64_t unbalanced; /* begins with no end, and ends with no begin */
-	const struct reading *readings;
 };
 
 /* What `options` points to must outlive the result. */
@@ -50,6 +41,6 @@ void scoped_read(struct scoped *scoped, struct reading *readings);
 /* The same for the `index`th thread seen, ended or not. False past the last. */
 bool scoped_read_thread(struct scoped *scoped, size_t index, struct target_thread *thread,
 			struct reading *readings);
-
-/* After scoped_finish(), in order of first arrival. The results belong to `scoped`. */
-size_t scoped_regions(struct scoped *scoped, const struct scoped_region **regions);
+/* The same for the `index`th region, after scoped_finish(). NULL past the last. */
+const struct region *scoped_read_region(struct scoped *scoped, size_t index,
+					struct reading *readings);

@@ -46,13 +46,19 @@ void row_take_count(const struct bench *bench, struct row *row, uint64_t count,
 						 .status = READING_COUNTED });
 }
 
-void row_put_in_region(struct row *row, const struct region_facts *region)
+void row_put_in_region(struct row *row, const struct region *region, size_t index)
 {
 	struct cause cause;
 
 	row->region = must_strdup(region->name);
-	row->region_order = region->index + 1;
+	row->region_order = index + 1;
 	row->entries = region->entries;
+	if (region->past_limit) {
+		cause_set(&cause, CAUSE_SCOPE_UNSUPPORTED,
+			  "only the first %d names of regions are counted", REGIONS_MAX);
+		cause_set_fix(&cause, "use fewer names");
+		row_withdraw(row, &cause);
+	}
 	if (!region->unbalanced || !row_available(row))
 		return;
 	cause_set(&cause, CAUSE_REGION_UNBALANCED,

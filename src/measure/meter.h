@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/measure.h"
+#include "target/regions.h"
 
 /* What the meters of one run share. */
 struct bench {
@@ -62,13 +63,8 @@ void row_take_reading(struct row *row, const struct reading *reading);
 void row_take_count(const struct bench *bench, struct row *row, uint64_t count,
 		    enum reading_source source);
 
-struct region_facts {
-	const char *name;
-	size_t index;
-	uint64_t entries, unbalanced;
-};
-
-void row_put_in_region(struct row *row, const struct region_facts *region);
+/* Call it once the row has its reading. `index` is the region's place among the others. */
+void row_put_in_region(struct row *row, const struct region *region, size_t index);
 
 static inline bool bench_narrowed(const struct bench *bench)
 {

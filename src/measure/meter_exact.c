@@ -98,20 +98,15 @@ static void take_total(const struct bench *bench, struct row *row, uint64_t coun
 static void add_regions(struct exact_meter *meter, row_list *rows)
 {
 	const struct bench *bench = meter->meter.bench;
-	const struct exact_region *regions;
+	const struct region *regions;
 	size_t count = exact_regions(meter->exact, &regions);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct exact_region *region = &regions[i];
-		uint64_t counts[] = { region->counts.instructions, region->counts.branches };
-
 		STEPS_WITH(step, bench, METHOD_EXACT) {
 			struct row *row = bench_add_row(bench, rows, step, NULL);
 
-			take_total(bench, row, counts[column_of(step)]);
-			row_put_in_region(row, &(struct region_facts){ region->name, i,
-								       region->entries,
-								       region->unbalanced });
+			take_total(bench, row, regions[i].totals[column_of(step)]);
+			row_put_in_region(row, &regions[i], i);
 		}
 	}
 }

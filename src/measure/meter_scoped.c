@@ -31,17 +31,12 @@ static void finish(struct meter *meter)
 		scoped_finish(self(meter)->scoped);
 }
 
-/* `place` and `region` may be NULL. */
+/* `place` may be NULL. */
 static void add_rows(const struct bench *bench, row_list *rows, const struct reading *readings,
-		     const struct place *place, const struct region_facts *region)
+		     const struct place *place)
 {
-	STEPS_WITH(step, bench, METHOD_TASK_COUNTER) {
-		struct row *row = bench_add_row(bench, rows, step, place);
-
-		row_take_reading(row, readings++);
-		if (region)
-			row_put_in_region(row, region);
-	}
+	STEPS_WITH(step, bench, METHOD_TASK_COUNTER)
+		row_take_reading(bench_add_row(bench, rows, step, place), readings++);
 }
 
 static size_t add_threads(struct scoped_meter *meter, row_list *rows)
@@ -52,20 +47,22 @@ static size_t add_threads(struct scoped_meter *meter, row_list *rows)
 	for (; scoped_read_thread(meter->scoped, index, &thread, meter->readings); index++) {
 		struct place place = place_of_thread(&thread);
 
-		add_rows(meter->meter.bench, rows, meter->readings, &place, NULL);
+		add_rows(meter->meter.bench, rows, meter->readings, &place);
 	}
 	return index;
 }
 
 static void add_regions(struct scoped_meter *meter, row_list *rows)
 {
-	const struct scoped_region *regions;
-	size_t count = scoped_regions(meter->scoped, &regions);
+	const struct region *region;
 
-	for (size_t i = 0; i < count; i++)
-		add_rows(meter->meter.bench, rows, regions[i].readings, NULL,
-			 &(struct region_facts){ regions[i].name, i, regions[i].entries,
-						 regions[i].unbalanced });
+	for (size_t i = 0; (region = scoped_read_region(meter->scoped, i, meter->readings)); i++) {
+		size_t first = rows->count;
+
+		add_rows(meter->meter.bench, rows, meter->readings, NULL);
+		for (size_t j = first; j < rows->count; j++)
+			row_put_in_region(&rows->items[j], region, i);
+	}
 }
 
 static void since_mark(struct scoped_meter *meter, struct row *row)
@@ -88,7 +85,7 @@ static void read_rows(struct meter *meter, enum span span, row_list *rows)
 
 	if (meter->bench->request->split != SPLIT_THREAD || !add_threads(self(meter), rows)) {
 		scoped_read(self(meter)->scoped, self(meter)->readings);
-		add_rows(meter->bench, rows, self(meter)->readings, NULL, NULL);
+		add_rows(meter->bench, rows, self(meter)->readings, NULL);
 	}
 	for (size_t i = first; span == SPAN_INTERVAL && i < rows->count; i++)
 		since_mark(self(meter), &rows->items[i]);

@@ -5,6 +5,7 @@ sources += files(
   'control.c',
   'elf_file.c',
   'interrupt.c',
+  'regions.c',
   'scope.c',
   'spawn.c',
   'symbol_name.c',

@@ -304,7 +304,7 @@ static void many_names(void)
 {
 	char name[16];
 
-	for (int i = 0; i < 5000; i++) {
+	for (int i = 0; i < 4100; i++) {
 		snprintf(name, sizeof(name), "%d", i);
 		TALLY_REGION_BEGIN(name);
 		TALLY_REGION_END(name);
