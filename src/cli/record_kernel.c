@@ -1,6 +1,8 @@
 /* A recording from the kernel's sampling. */
 #include "base/map.h"
 #include "cli/record_source.h"
+#include "diagnose/limits.h"
+#include "exact/exact.h"
 #include "host/host.h"
 #include "kernel/sampler.h"
 #include "kernel/snapshot.h"
@@ -57,10 +59,28 @@ static char *describe(const struct selected *selected, bool strict)
 {
 	if (selected->outcome == DROPPED || (selected->outcome == SUBSTITUTED && strict))
 		return must_format("cannot record %s", selected->asked->requested);
-	if (selected->outcome == SUBSTITUTED)
-		return must_format("recording %s in place of %s", selected->name,
+	return must_format("recording %s in place of %s", selected->name,
 				   selected->asked->requested);
-	return must_format("recording %s, which is user mode only", selected->name);
+}
+
+/* With no PMU, one event can still be precise. */
+static void offer_exact_engine(const struct record_settings *settings, struct selected *selected)
+{
+	const struct event *asked = selected->asked;
+	struct cause *cause = &selected->cause, before = *cause, unused;
+
+	if ((cause->id == CAUSE_NO_PMU || cause->id == CAUSE_NO_PMU_GUEST) && asked->counter_count &&
+	    asked->counters->attr.precise_ip && !record_exact_obstacle(settings) &&
+	    exact_probe(&unused))
+		cause_set_fix(cause, "--engine=exact -e instructions:pp is precise with no PMU; %s", before.fix);
+}
+
+static void say_user_mode_only(const struct recording *recording, const char *name)
+{
+	struct cause cause;
+
+	diagnose_kernel_hidden("time in the kernel", &cause);
+	record_explain(recording, &cause, "recording %s, which is user mode only", name);
 }
 
 /* Nothing differs from the request in silence. */
@@ -72,14 +92,17 @@ static struct error *announce(const struct kernel_source *kernel)
 	VEC_EACH(selected, &kernel->selection.events) {
 		AUTO_FREE char *subject = describe(selected, strict);
 
+		offer_exact_engine(kernel->recording->settings, selected);
 		left -= selected->outcome == DROPPED;
 		if (!left || (strict && selected->outcome != SELECTED))
 			return record_failure(&selected->cause, subject);
 		if (selected->outcome == DROPPED)
 			perfdata_add_omission(kernel->recording->writer, selected->asked->requested,
 					      &selected->cause);
-		if (selected->cause.id)
+		if (selected->outcome != SELECTED)
 			record_explain(kernel->recording, &selected->cause, "%s", subject);
+		if (selected->narrowed && selected->outcome != DROPPED)
+			say_user_mode_only(kernel->recording, selected->name);
 	}
 	return NULL;
 }

@@ -110,7 +110,8 @@ static void set_call_graph(const struct sampling *sampling, struct perf_event_at
 		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
 					   PERF_SAMPLE_BRANCH_NO_CYCLES |
 					   PERF_SAMPLE_BRANCH_NO_FLAGS;
-	} else {
+	} else if (!(attr->sample_type & PERF_SAMPLE_RAW) && !attr->branch_sample_type) {
+		/* Beside those, the file could hold this only in a form that pprof refuses. */
 		keep_user_state(attr, architecture.leaf_registers, architecture.leaf_stack_size);
 	}
 }

@@ -99,9 +99,18 @@ static void try_event(const struct selection_terms *terms, struct selected *sele
 	}
 }
 
+/* Narrowed to user mode, such an event would open and never occur. */
+static bool occurs_only_in_kernel(const struct event *event)
+{
+	return event->kind == EVENT_TRACEPOINT ||
+	       event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+	       event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 static struct error *narrow(struct event *event, struct selected *selected)
 {
-	if (event->modes_given || host_may_count_kernel() || event->kind == EVENT_TRACEPOINT)
+	if (event->modes_given || host_may_count_kernel() || occurs_only_in_kernel(event))
 		return NULL;
 	selected->narrowed = true;
 	return event_restrict_to_user(event);
@@ -123,6 +132,8 @@ static struct error *fall_back_to_clock(struct selection *selection,
 	clock.outcome = SUBSTITUTED;
 	if (opens(terms, &clock, NULL))
 		*selected = clock;
+	else if (!selected_attr(&clock, terms->sampling, 0).branch_sample_type)
+		opens(terms, &clock, &selected->cause); /* it is not for want of a PMU */
 	return NULL;
 }
 
@@ -165,6 +176,14 @@ static struct error *select_event(const struct selection_terms *terms, struct ev
 	}
 	if (!event->counter_count)
 		return error_create("%s cannot be sampled; tally stat counts it", event->name);
+	if (occurs_only_in_kernel(event) && event->kind == EVENT_SOFTWARE &&
+	    event->counters->attr.exclude_kernel) {
+		selected->outcome = DROPPED;
+		cause_set(&selected->cause, CAUSE_MODIFIER_UNSUPPORTED,
+			  "the event occurs only in the kernel, which :u leaves out");
+		cause_set_fix(&selected->cause, "drop :u, or use --switch-events");
+		return NULL;
+	}
 	TRY(narrow(event, selected));
 	try_event(terms, selected);
 	if (selected->narrowed && !selected->cause.id)

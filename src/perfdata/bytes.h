@@ -3,6 +3,7 @@
 
 #include "perfdata/format.h"
 #include "perfdata/info.h"
+#include "perfdata/user_stack.h"
 
 #include <string.h>
 
@@ -69,6 +70,8 @@ static inline void put_attr(byte_list *out, const struct perf_event_attr *attr)
 {
 	struct perf_event_attr sized = *attr;
 
+	if (user_stack_goes_as_raw(attr))
+		user_stack_swap_with_raw(&sized);
 	sized.size = WRITTEN_ATTR_SIZE;
 	put_bytes(out, &sized, WRITTEN_ATTR_SIZE);
 }

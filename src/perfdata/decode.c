@@ -221,10 +221,11 @@ struct error *decode_record(const struct catalog *catalog, const struct perf_eve
 	if (record->mode > MODE_GUEST_USER)
 		record->mode = MODE_UNKNOWN;
 	TRY(find_event(catalog, kind->type == RECORD_SAMPLE, &body, &record->event));
-	const struct perf_event_attr *attr = &catalog->info.events.items[record->event].attr;
+	const struct perfdata_event *event = &catalog->info.events.items[record->event];
+	const struct perf_event_attr *attr = &event->attr;
 	if (kind->type == RECORD_SAMPLE) {
 		record->sample.exact_ip = header->misc & PERF_RECORD_MISC_EXACT_IP;
-		return decode_sample(attr, &body, out);
+		return decode_sample(event, &body, out);
 	}
 	if (attr->sample_id_all)
 		TRY(read_trailer(attr->sample_type, &body, out));

@@ -14,6 +14,7 @@ struct sample_counts {
 struct decoded {
 	struct record record;
 	struct sample_counts counts;
+	const uint8_t *stack_field, *after_stack; /* NULL without PERF_SAMPLE_STACK_USER */
 	bool timed;
 	bool restated; /* a RECORD_LOST that is perf's closing total of the earlier ones */
 };
@@ -27,7 +28,7 @@ struct error *decode_record(const struct catalog *catalog, const struct perf_eve
 			    struct cursor body, struct decoded *out);
 
 /* The fields of a PERF_RECORD_SAMPLE of this event. */
-struct error *decode_sample(const struct perf_event_attr *attr, struct cursor *in,
+struct error *decode_sample(const struct perfdata_event *event, struct cursor *in,
 			    struct decoded *out);
 /* Two numbers in the room of one word, such as a pid and a tid. */
 struct error *decode_pair(struct cursor *in, int32_t *first, int32_t *second);

@@ -103,19 +103,30 @@ static struct error *read_registers(uint64_t mask, struct cursor *in,
 	return take_words(in, __builtin_popcountll(registers->mask), 1, &registers->values);
 }
 
-static struct error *read_stack(struct cursor *in, struct record_sample *sample)
+static struct error *read_stack_bytes(uint64_t size, struct cursor *in, struct record_sample *sample)
 {
-	uint64_t size, used;
+	uint64_t used;
 
-	TRY(cursor_u64(in, &size));
-	if (!size)
-		return NULL;
 	sample->stack = in->at;
 	TRY(cursor_skip(in, size));
 	TRY(cursor_u64(in, &used));
 	if (used > size)
 		return error_at(in, "a stack of %" PRIu64 " bytes claims %" PRIu64, size, used);
 	sample->stack_size = used;
+	return NULL;
+}
+
+static struct error *read_stack(bool was_raw, struct cursor *in, struct decoded *out)
+{
+	int32_t raw_size, own_size = 0;
+	uint64_t size = 0;
+
+	out->stack_field = in->at;
+	TRY(was_raw ? decode_pair(in, &raw_size, &own_size) : cursor_u64(in, &size));
+	size += (uint32_t)own_size;
+	if (size)
+		TRY(read_stack_bytes(size, in, &out->record.sample));
+	out->after_stack = in->at;
 	return NULL;
 }
 
@@ -138,9 +149,10 @@ static struct error *read_tail(const struct perf_event_attr *attr, struct cursor
 	return optional_u64(in, type & PERF_SAMPLE_PHYS_ADDR, &sample->physical_address);
 }
 
-struct error *decode_sample(const struct perf_event_attr *attr, struct cursor *in,
+struct error *decode_sample(const struct perfdata_event *event, struct cursor *in,
 			    struct decoded *out)
 {
+	const struct perf_event_attr *attr = &event->attr;
 	struct record_sample *sample = &out->record.sample;
 	uint64_t type = attr->sample_type;
 
@@ -158,6 +170,6 @@ struct error *decode_sample(const struct perf_event_attr *attr, struct cursor *i
 	if (type & PERF_SAMPLE_REGS_USER)
 		TRY(read_registers(attr->sample_regs_user, in, &sample->user_registers));
 	if (type & PERF_SAMPLE_STACK_USER)
-		TRY(read_stack(in, sample));
+		TRY(read_stack(event->stack_was_raw, in, out));
 	return read_tail(attr, in, sample);
 }

@@ -67,8 +67,7 @@ static void put_build_id(byte_list *out, const struct perfdata_build_id *entry)
 
 	memcpy(fixed.bytes, entry->id.bytes, sizeof(fixed.bytes));
 	put_bytes(out, &fixed, sizeof(fixed));
-	put_text(out, entry->path, 1);
-	put_padding(out, start, sizeof(uint64_t));
+	put_text(out, entry->path, FEATURE_STRING_ALIGNMENT);
 	end_record(out, start);
 }
 

@@ -21,6 +21,7 @@ struct perfdata_event {
 	enum reading_source source;
 	enum sampling_method method;
 	/* Only tally's own files have these. */
+	bool stack_was_raw; /* see user_stack.h; `attr` is the kernel's again */
 	char *requested;    /* as the user typed it, or NULL */
 	struct cause cause; /* why `name` is not what was requested, or has next to no samples */
 };

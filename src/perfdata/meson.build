@@ -18,6 +18,7 @@ sources += files(
   'stream.c',
   'swap.c',
   'tracing.c',
+  'user_stack.c',
   'writer.c',
 )
 libraries += dependency('libzstd', static: link_static)

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define RAW_IS_STACK "user-stack"
+
 static const char *const method_names[] = {
 	[SAMPLING_KERNEL] = "kernel",
 	[SAMPLING_EXACT_COMPLETE] = "exact-complete",
@@ -32,6 +34,14 @@ static void read_method(struct perfdata_event *event, const char *value)
 		event->source = SOURCE_EXACT;
 }
 
+static void read_raw_meaning(struct perfdata_event *event, const char *value)
+{
+	if (strcmp(value, RAW_IS_STACK) != 0 || event->stack_was_raw)
+		return;
+	event->stack_was_raw = true;
+	user_stack_swap_with_raw(&event->attr);
+}
+
 static enum cause_id cause_named(const char *name)
 {
 	for (enum cause_id id = CAUSE_NONE + 1; id < CAUSE_UNKNOWN; id++)
@@ -45,6 +55,8 @@ static void read_note(struct catalog *catalog, struct perfdata_event *event, con
 {
 	if (!strcmp(key, "method"))
 		read_method(event, value);
+	else if (!strcmp(key, "raw") && !catalog->sealed)
+		read_raw_meaning(event, value);
 	else if (!strcmp(key, "requested") && !event->requested)
 		event->requested = must_strdup(value);
 	else if (!strcmp(key, "cause"))
@@ -105,6 +117,7 @@ static void write_event(const struct perfdata_event *event, const char *started,
 	end_record(out, start);
 	start = begin_update(out, event, EVENT_UPDATE_TALLY_NOTES);
 	put_note(out, "method", method_names[event->method]);
+	put_note(out, "raw", user_stack_goes_as_raw(&event->attr) ? RAW_IS_STACK : NULL);
 	put_note(out, "requested", event->requested);
 	put_note(out, "cause", cause_name(event->cause.id));
 	put_note(out, "detail", event->cause.detail);

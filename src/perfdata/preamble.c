@@ -91,7 +91,8 @@ struct error *preamble_of_pipe(const struct perfdata_info *info, byte_list *out)
 	VEC_EACH(event, &info->events)
 		TRY(put_attr_record(event, out));
 	for (unsigned feature = FEATURE_HOSTNAME; feature < FEATURE_COUNT; feature++)
-		put_feature_record(info, feature, out);
+		if (feature != FEATURE_BRANCH_STACK) /* pprof refuses it in a pipe */
+			put_feature_record(info, feature, out);
 	if (info->tracing_data.count)
 		put_tracing_record(&info->tracing_data, out);
 	return NULL;

@@ -19,7 +19,7 @@ struct perfdata_writer {
 	struct catalog catalog;
 	struct file_header header;
 	ZSTD_CStream *zstd;
-	byte_list waiting, packed; /* whole records */
+	byte_list encoded, waiting, packed; /* whole records */
 	uint64_t bytes_taken;	   /* before compression */
 	bool round_is_open;
 	struct written_event *events;
@@ -124,41 +124,43 @@ static void count(struct perfdata_writer *writer, const struct record *record)
 	writer->totals.throttles += record->type == RECORD_THROTTLE;
 }
 
-/* Accounts for the record that was appended at `start`. */
-static struct error *take(struct perfdata_writer *writer, size_t start)
+static struct error *store(struct perfdata_writer *writer, const struct perf_event_header *record)
 {
-	struct perf_event_header *header = (void *)(writer->waiting.items + start);
-	struct decoded decoded;
+	struct cursor body = cursor_over(record + 1, record->size - sizeof(*record), 0);
+	size_t start = writer->waiting.count;
+	struct decoded decoded = { 0 };
 
+	if (decode_wants(record)) {
+		TRY(decode_record(&writer->catalog, record, body, &decoded));
+		count(writer, &decoded.record);
+	}
+	const struct perfdata_event *event = &writer->catalog.info.events.items[decoded.record.event];
+	if (decoded.stack_field)
+		user_stack_store(record, &decoded, user_stack_goes_as_raw(&event->attr),
+				 &writer->waiting);
+	else
+		put_bytes(&writer->waiting, record, record->size);
+	if (record->type == PERF_RECORD_MMAP2)
+		identify(writer, &decoded.record, writer->waiting.items + start);
 	writer->round_is_open = true;
-	if (start == writer->waiting.count || !decode_wants(header))
-		return NULL;
-	TRY(decode_record(&writer->catalog, header,
-			  cursor_over(header + 1, header->size - sizeof(*header), start),
-			  &decoded));
-	count(writer, &decoded.record);
-	if (header->type == PERF_RECORD_MMAP2)
-		identify(writer, &decoded.record, header);
 	return NULL;
 }
 
 struct error *perfdata_put_raw(struct perfdata_writer *writer,
 			       const struct perf_event_header *record)
 {
-	size_t start = writer->waiting.count;
-
-	put_bytes(&writer->waiting, record, record->size);
-	TRY(take(writer, start));
+	TRY(store(writer, record));
 	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, false);
 }
 
 static struct error *put(struct record_sink *sink, const struct record *record)
 {
 	struct perfdata_writer *writer = (struct perfdata_writer *)sink;
-	size_t start = writer->waiting.count;
 
-	encode_record(&writer->catalog.info.events.items[record->event], record, &writer->waiting);
-	TRY(take(writer, start));
+	writer->encoded.count = 0;
+	encode_record(&writer->catalog.info.events.items[record->event], record, &writer->encoded);
+	if (writer->encoded.count)
+		TRY(store(writer, (const void *)writer->encoded.items));
 	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, true);
 }
 
@@ -191,6 +193,7 @@ void perfdata_destroy(struct perfdata_writer *writer)
 	destination_close(&writer->to);
 	catalog_free(&writer->catalog);
 	ZSTD_freeCStream(writer->zstd);
+	VEC_FREE(&writer->encoded);
 	VEC_FREE(&writer->waiting);
 	VEC_FREE(&writer->packed);
 	free(writer->events);
