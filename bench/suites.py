@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench import exact_memory, exact_speed, library
+from bench import exact_memory, exact_speed, library, stat_cost
 from bench.harness import Bench
 
 
@@ -19,5 +19,6 @@ SUITES = {
     "startup": Suite(exact_speed.startup, "exact counts of programs that do next to nothing"),
     "memory": Suite(exact_memory.run, "the exact engine's memory, over native"),
     "exact-profile": Suite(exact_speed.profile, "complete exact profiles, over native"),
+    "stat": Suite(stat_cost.run, "the time and memory of stat itself, beside perf"),
     "library": Suite(library.run, "a reading through libtally, beside a bare read"),
 }

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support.run import PROGRAMS, compile_program
 
+pytest_plugins = ["support.counting"]
+
 
 @pytest.fixture(scope="session")
 def program():

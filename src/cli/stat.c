@@ -5,6 +5,7 @@
 #include "target/interrupt.h"
 
 #include <signal.h>
+#include <string.h>
 
 struct stat_run {
 	const struct stat_settings *settings;
@@ -128,11 +129,33 @@ static struct error *run_all(struct stat_run *stat)
 	return NULL;
 }
 
+/* Before -o empties its file. A command may be one that --pre is yet to build. */
+static struct error *check_targets(struct stat_run *stat)
+{
+	const struct measure_request *request = &stat->job.request;
+	AUTO(target_guard) struct target *attached = NULL;
+
+	if (request->pids.count || request->tids.count)
+		TRY(target_attach(&request->pids, &request->tids, &attached));
+	if (!request->argv || stat->settings->pre)
+		return NULL;
+	const char *name = request->argv[0];
+	struct error *error = target_check_command(name);
+	if (error && (!strcmp(name, "record") || !strcmp(name, "report"))) {
+		error_destroy(error);
+		return error_create("perf's 'stat %s' is not supported; keep counts with -j -o FILE", name);
+	}
+	if (error)
+		stat->status = target_failure_status(error);
+	return error;
+}
+
 static struct error *prepare(struct stat_run *stat, char **argv)
 {
 	struct measure_request *request = &stat->job.request;
 
 	TRY(stat_job_make(stat->settings, argv, &stat->job));
+	TRY(check_targets(stat));
 	TRY(stat_printer_open(&stat->printer, stat->settings, stat->job.subject));
 	request->on_interval = stat_print_interval;
 	request->on_switch = stat_print_switch;
@@ -148,11 +171,11 @@ static int perform(struct stat_run *stat, char **argv)
 {
 	struct error *error = prepare(stat, argv);
 
-	if (error)
-		return command_fail(&stat_command, error);
-	if ((error = run_all(stat))) {
+	if (!error)
+		error = run_all(stat);
+	if (error) {
 		print_error(error);
-		return stat->status;
+		return stat->status ? stat->status : EXIT_TALLY_FAILED;
 	}
 	if ((error = stat_printer_close(&stat->printer)))
 		return command_fail(&stat_command, error);

@@ -4,6 +4,7 @@
 #include "plan/defaults.h"
 #include "target/task.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 struct conflict {
@@ -25,6 +26,8 @@ static struct error *check_output(const struct stat_settings *set)
 		{ set->json && set->separator, "choose one of -j and -x" },
 		{ set->separator && !*set->separator, "-x needs a separator that is not empty" },
 		{ set->path && set->log_fd >= 0, "choose one of -o and --log-fd" },
+		{ set->log_fd >= 0 && fcntl(set->log_fd, F_GETFD) < 0,
+		  "--log-fd names a descriptor that is not open" },
 		{ set->append && !set->path && set->log_fd < 0, "--append needs -o" },
 		{ set->interval_count && !set->interval_ms, "--interval-count needs -I" },
 		{ set->interval_clear && !set->interval_ms, "--interval-clear needs -I" },
@@ -40,14 +43,15 @@ static struct error *check_output(const struct stat_settings *set)
 static struct error *check_target(const struct stat_settings *set,
 				  const struct measure_request *request)
 {
-	bool cpus = request->cpus, attached = request->pids.count || request->tids.count;
+	bool cpus = request->cpus, named = request->pids.count || request->tids.count;
+	bool attached = named || request->every_task;
 	const struct conflict conflicts[] = {
 		{ !cpus && !attached && !request->argv,
 		  "name a command to run, or a target with -p, -t, -a, -C or -G" },
-		{ cpus && attached, "-p and -t cannot go with -a, -C or -G" },
+		{ (cpus || request->every_task) && named, "-p and -t cannot go with -a, -C or -G" },
 		{ !cpus && set->split >= SPLIT_CPU,
 		  "-A, --per-core, --per-die and --per-socket need -a or -C" },
-		{ cpus && set->split == SPLIT_THREAD, "--per-thread needs a command, -p or -t" },
+		{ cpus && set->split == SPLIT_THREAD, "--per-thread needs a command, -p, -t or -a" },
 		{ set->runs != 1 && !request->argv, "-r needs a command to repeat" },
 		{ set->runs > 1 && set->split == SPLIT_THREAD && !attached,
 		  "--per-thread cannot go with -r: each run has other threads" },
@@ -65,7 +69,7 @@ static struct error *check_engine(const struct stat_settings *set,
 	bool exact = set->engine == ENGINE_EXACT || set->mix, scoped = set->start_at || set->only_in;
 	const struct conflict conflicts[] = {
 		{ set->mix && set->engine == ENGINE_KERNEL, "--mix needs the exact engine" },
-		{ subject == SUBJECT_CPUS && (exact || scoped),
+		{ (subject == SUBJECT_CPUS || request->every_task) && (exact || scoped),
 		  "the exact engine, --mix, --start-at and --only-in need a command or -p" },
 		{ exact && request->tids.count, "the exact engine takes whole processes: use -p" },
 		{ subject == SUBJECT_ATTACHED && set->mix && set->engine != ENGINE_EXACT,
@@ -109,6 +113,9 @@ static struct error *choose_target(const struct stat_settings *set, struct stat_
 	/* As in perf, -I alone watches the machine. */
 	bool implied = set->interval_ms && !request->argv && !set->pids.count && !set->tids.count;
 	if (!set->all_cpus && !set->cpu_list && !set->cgroups.count && !implied)
+		return NULL;
+	request->every_task = set->split == SPLIT_THREAD && !set->cpu_list && !set->cgroups.count;
+	if (request->every_task)
 		return NULL;
 	request->cpus = &job->cpus;
 	return choose_cpus(set->cpu_list, &job->cpus);
@@ -188,7 +195,7 @@ static char *name_subject(const struct stat_settings *set, const struct measure_
 
 	if (set->cpu_list)
 		return must_format("'CPU(s) %s'", set->cpu_list);
-	if (request->cpus)
+	if (request->cpus || request->every_task)
 		return must_strdup("'system wide'");
 	if (set->pids.count)
 		return quote_words("process id ", set->pids.items, set->pids.count, ',');

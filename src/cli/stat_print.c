@@ -144,7 +144,7 @@ struct error *stat_print_total(struct stat_printer *printer, struct measurement 
 		rows_free(&total->rows);
 		return write_remarks(printer, total, "# ");
 	}
-	printer->view.causes_written = 0;
+	stat_forget_remarks(&printer->view);
 	write_rows(printer, total, (struct stat_sheet){ .series = series });
 	TRY(write_remarks(printer, total, " "));
 	return set->interval_ms ? NULL : update_textfile(printer, &total->rows);

@@ -111,6 +111,12 @@ void thread_names_collect(struct thread_names *names, pid_list *started)
 			VEC_PUSH(started, (pid_t)names->namings.items[i].tid);
 }
 
+void thread_names_forget(struct thread_names *names)
+{
+	names->namings.count = 0;
+	map_free(&names->latest);
+}
+
 static int by_time(const void *left_naming, const void *right_naming)
 {
 	const struct naming *left = left_naming, *right = right_naming;

@@ -13,5 +13,7 @@ void thread_names_close(struct thread_names *names);
 
 /* Empties the kernel's buffers, and appends the threads that have started since the last call. */
 void thread_names_collect(struct thread_names *names, pid_list *started);
+/* Drops the names so far, for a caller that wants only the starts. */
+void thread_names_forget(struct thread_names *names);
 /* Gives the thread its last name, or "?" if it has none yet and none is known. */
 void thread_names_apply(struct thread_names *names, struct target_thread *thread);

@@ -31,13 +31,10 @@ struct run {
 void measurement_note(struct measurement *measurement, const char *format, ...)
 {
 	va_list arguments;
-	char *note;
 
 	va_start(arguments, format);
-	if (vasprintf(&note, format, arguments) < 0)
-		out_of_memory();
+	VEC_PUSH(&measurement->notes, must_vformat(format, arguments));
 	va_end(arguments);
-	VEC_PUSH(&measurement->notes, note);
 }
 
 void measurement_free(struct measurement *measurement)
@@ -226,14 +223,18 @@ static struct error *open_targets(struct run *run)
 {
 	const struct measure_request *request = run->request;
 	struct target_options options = { request->reproducible, request->stdio };
-
-	if (measure_subject(request) == SUBJECT_ATTACHED)
-		TRY(target_attach(&request->pids, &request->tids, &run->attached));
 	struct error *error = request->argv ? target_start(request->argv, &options, &run->command) :
 					      NULL;
-	if (error)
+
+	if (error) {
 		run->result->exit_status = target_failure_status(error);
-	return error;
+		return error;
+	}
+	if (request->every_task)
+		return target_attach_all(&run->attached);
+	if (measure_subject(request) == SUBJECT_ATTACHED)
+		return target_attach(&request->pids, &request->tids, &run->attached);
+	return NULL;
 }
 
 static struct error *conclude(struct run *run)

@@ -13,6 +13,7 @@ struct measurement {
 	row_list rows;
 	uint64_t elapsed_ns; /* wall time with counting on */
 	bool translated;     /* the exact engine ran, so times are disturbed */
+	bool stood_in;	     /* and that was only because no hardware counter works */
 	bool narrowed;	     /* by --start-at or --only-in */
 	VEC(char *) notes;   /* lines for the user that belong to no row */
 	char *variation;     /* with `reproducible`: what can still make counts differ */
@@ -33,6 +34,7 @@ struct measure_request {
 	const int *stdio;  /* as in struct target_options */
 
 	pid_list pids, tids;
+	bool every_task;
 	const struct cpus *cpus;    /* NULL unless whole CPUs are counted */
 	const char *const *cgroups; /* with `cpus`: NULL, or a name or NULL for each event */
 	enum split split;
@@ -67,5 +69,7 @@ static inline enum plan_subject measure_subject(const struct measure_request *re
 {
 	if (request->cpus)
 		return SUBJECT_CPUS;
-	return request->pids.count || request->tids.count ? SUBJECT_ATTACHED : SUBJECT_COMMAND;
+	if (request->pids.count || request->tids.count || request->every_task)
+		return SUBJECT_ATTACHED;
+	return SUBJECT_COMMAND;
 }

@@ -1,8 +1,12 @@
 /* The scheduler's accounts: rusage for a command, and procfs for tasks that were attached. */
 #include "measure/meter.h"
 
+#include "kernel/thread_names.h"
 #include "measure/ledger.h"
 #include "target/task.h"
+
+/* Threads times CPUs, each of which takes a descriptor and a buffer. */
+#define WATCHES_MAX 128
 
 _Static_assert(ACCOUNT_COUNT <= LEDGER_COLUMNS, "a ledger holds every account");
 
@@ -11,8 +15,10 @@ struct account_meter {
 	uint64_t switches_before; /* of the command, while it was held */
 	struct ledger ledger;
 	bool has_migrations;
+	VEC(struct thread_names *) watches; /* one for each thread that was attached */
+	pid_list started;		    /* what those have started, while it lives */
 	/* A thread that ends takes its last counts with it. */
-	size_t ended_threads;
+	struct map alive;
 	bool lost_in_total, lost_in_interval;
 };
 
@@ -40,8 +46,8 @@ static void add_count(const struct bench *bench, row_list *rows, const struct pl
 		      const struct place *place, uint64_t count)
 {
 	const char *origin = target_is_command(bench->target) ?
-				     "this is from rusage" :
-				     "this is from procfs, for the threads seen at each reading";
+				     "this is from rusage, for the command and what it waited for" :
+				     "this is from procfs, for the threads alive at each reading";
 	struct row *row = bench_add_row(bench, rows, step, place);
 	struct cause cause = explained(step, origin);
 
@@ -107,18 +113,54 @@ static bool record_thread(struct account_meter *meter, pid_t tid)
 	return true;
 }
 
-static void catch_up(struct account_meter *meter)
+/* Gives the tasks that are alive now. One that was seen before and is not among them has ended. */
+static struct map record_all(struct account_meter *meter)
 {
 	AUTO(vec_guard) thread_list threads = { 0 };
-	size_t alive = 0;
+	struct map alive = { 0 };
+	size_t kept = 0;
 
+	VEC_EACH(watch, &meter->watches) {
+		thread_names_collect(*watch, &meter->started);
+		thread_names_forget(*watch);
+	}
+	VEC_EACH(tid, &meter->started) {
+		map_slot(&meter->alive, (uint64_t)*tid);
+		task_list_thread(*tid, &threads);
+		if (threads.count > kept)
+			meter->started.items[kept++] = *tid;
+	}
+	meter->started.count = kept;
 	target_threads(meter->meter.bench->target, &threads);
 	VEC_EACH(thread, &threads)
-		alive += record_thread(meter, thread->tid);
-	size_t ended = meter->ledger.entries.count - alive;
-	if (meter->ledger.enabled && ended > meter->ended_threads)
-		meter->lost_in_total = meter->lost_in_interval = true;
-	meter->ended_threads = ended;
+		if (record_thread(meter, thread->tid))
+			map_slot(&alive, (uint64_t)thread->tid);
+	return alive;
+}
+
+static void catch_up(struct account_meter *meter)
+{
+	struct map alive = record_all(meter);
+
+	MAP_EACH(task, &meter->alive)
+		if (meter->ledger.enabled && !map_find(&alive, task->key))
+			meter->lost_in_total = meter->lost_in_interval = true;
+	map_free(&meter->alive);
+	meter->alive = alive;
+}
+
+static void watch_for_starts(struct account_meter *meter)
+{
+	AUTO(vec_guard) thread_list threads = { 0 };
+	struct cpus online = { 0 };
+
+	error_destroy(host_online_cpus(&online));
+	target_threads(meter->meter.bench->target, &threads);
+	if (threads.count > 1 && threads.count * cpus_count(&online) > WATCHES_MAX)
+		return;
+	VEC_EACH(thread, &threads)
+		VEC_PUSH(&meter->watches,
+			 thread_names_open(thread, &online, 2 * (size_t)getpagesize()));
 }
 
 static void attached_enable(struct meter *meter, bool enabled)
@@ -129,6 +171,8 @@ static void attached_enable(struct meter *meter, bool enabled)
 
 static void attached_begin(struct meter *meter)
 {
+	if (!meter->bench->request->no_inherit)
+		watch_for_starts(self(meter));
 	attached_enable(meter, meter->bench->starts_enabled);
 }
 
@@ -177,6 +221,11 @@ static void attached_read(struct meter *meter, enum span span, row_list *rows)
 
 static void destroy(struct meter *meter)
 {
+	VEC_EACH(watch, &self(meter)->watches)
+		thread_names_close(*watch);
+	VEC_FREE(&self(meter)->watches);
+	VEC_FREE(&self(meter)->started);
+	map_free(&self(meter)->alive);
 	ledger_free(&self(meter)->ledger);
 	free(meter);
 }

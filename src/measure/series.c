@@ -78,6 +78,7 @@ void series_add(struct series *series, const struct measurement *run)
 	if (run->variation && !sum->variation)
 		sum->variation = must_strdup(run->variation);
 	sum->translated |= run->translated;
+	sum->stood_in |= run->stood_in;
 	sum->narrowed |= run->narrowed;
 }
 

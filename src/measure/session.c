@@ -64,10 +64,8 @@ static void open_exact(struct session *session)
 		return;
 	session->in_scope = meter;
 	bench->result->translated = true;
-	if (request->engine == ENGINE_AUTO && !request->mix && !request->reproducible)
-		measurement_note(bench->result,
-				 "no hardware counter works here, so the exact engine counted "
-				 "by binary translation");
+	bench->result->stood_in =
+		request->engine == ENGINE_AUTO && !request->mix && !request->reproducible;
 }
 
 static void open_task_counters(struct session *session)
@@ -204,8 +202,7 @@ void session_finish(struct session *session)
 	take_usage(bench);
 	if (bench->request->reproducible && !bench->result->translated)
 		bench->result->variation = must_strdup(
-			"without the exact engine only addresses are fixed; the environment's size, "
-			"random bytes, CPU features and timing still vary");
+			"all but the addresses, since the exact engine did not run");
 }
 
 static void mark_whole_run(const struct session *session, struct row *row)
@@ -219,6 +216,19 @@ static void mark_whole_run(const struct session *session, struct row *row)
 	row_set_cause(row, &cause);
 }
 
+static void suggest_exact(const struct bench *bench, struct row *row)
+{
+	const struct measure_request *request = bench->request;
+	struct cause cause = row->reading.cause ? *row->reading.cause : (struct cause){ 0 };
+
+	if (!exact_is_built || (cause.id != CAUSE_NO_PMU && cause.id != CAUSE_NO_PMU_GUEST) ||
+	    !plan_exact_serves(row->event) || request->cpus || request->tids.count ||
+	    request->every_task || request->no_inherit)
+		return;
+	cause_set_fix(&cause, "--engine=exact counts instructions and branches with no PMU");
+	row_set_cause(row, &cause);
+}
+
 static void read_meter(struct session *session, struct meter *meter, enum span span, row_list *rows)
 {
 	const struct measurement *result = session->bench.result;
@@ -228,14 +238,39 @@ static void read_meter(struct session *session, struct meter *meter, enum span s
 	for (size_t i = first; i < rows->count; i++) {
 		struct row *row = &rows->items[i];
 
-		if (!row_available(row))
+		if (!row_available(row)) {
+			suggest_exact(&session->bench, row);
 			continue;
+		}
 		row_set_value(row, (double)row->reading.count);
 		row->reading.disturbed |= result->translated && row->reading.source != SOURCE_EXACT;
 		if (result->narrowed && meter != session->in_scope &&
 		    row->reading.status == READING_COUNTED)
 			mark_whole_run(session, row);
 	}
+}
+
+/* A thread's rows end with the last interval in which it ran. With -a, most threads never run. */
+static bool is_needless(const struct bench *bench, enum span span, const struct row *row)
+{
+	if (bench->request->split != SPLIT_THREAD || !row->place.id ||
+	    row->reading.status != READING_IDLE)
+		return false;
+	return bench->request->every_task ||
+	       (span == SPAN_INTERVAL && kill(row->place.id, 0) < 0 && errno == ESRCH);
+}
+
+static void drop_needless(const struct bench *bench, enum span span, row_list *rows)
+{
+	size_t kept = 0;
+
+	VEC_EACH(row, rows) {
+		if (is_needless(bench, span, row))
+			row_free(row);
+		else
+			rows->items[kept++] = *row;
+	}
+	rows->count = kept;
 }
 
 static void read_span(struct session *session, enum span span, struct measurement *into)
@@ -247,36 +282,16 @@ static void read_span(struct session *session, enum span span, struct measuremen
 	session->marked_ns = now_ns;
 	METERS_EACH(meter, session)
 		read_meter(session, meter, span, &into->rows);
+	drop_needless(&session->bench, span, &into->rows);
 	rows_sort(&into->rows, session->bench.request->split);
-}
-
-static bool is_of_departed_thread(const struct row *row)
-{
-	return row->place.id && row->reading.status == READING_IDLE && kill(row->place.id, 0) < 0 &&
-	       errno == ESRCH;
-}
-
-/* A thread's rows end with the last interval in which it ran. */
-static void drop_departed_threads(row_list *rows)
-{
-	size_t kept = 0;
-
-	VEC_EACH(row, rows) {
-		if (is_of_departed_thread(row))
-			row_free(row);
-		else
-			rows->items[kept++] = *row;
-	}
-	rows->count = kept;
 }
 
 void session_read_interval(struct session *session, struct measurement *interval)
 {
 	interval->translated = session->bench.result->translated;
+	interval->stood_in = session->bench.result->stood_in;
 	interval->narrowed = session->bench.result->narrowed;
 	read_span(session, SPAN_INTERVAL, interval);
-	if (session->bench.request->split == SPLIT_THREAD)
-		drop_departed_threads(&interval->rows);
 }
 
 void session_read_total(struct session *session)

@@ -128,6 +128,13 @@ struct error *target_start(char *const argv[], const struct target_options *opti
 	return NULL;
 }
 
+struct error *target_check_command(const char *name)
+{
+	AUTO_FREE char *path = NULL;
+
+	return spawn_resolve(name, &path);
+}
+
 static void add_once(pid_list *list, pid_t id)
 {
 	VEC_EACH(known, list)
@@ -159,6 +166,20 @@ struct error *target_attach(const pid_list *pids, const pid_list *tids, struct t
 
 	TRY(add_tasks(target, pids, true));
 	TRY(add_tasks(target, tids, false));
+	target->path = must_format("/proc/%d/exe", target->pid);
+	TRY(start_watching(target));
+	*result = TAKE(target);
+	return NULL;
+}
+
+struct error *target_attach_all(struct target **result)
+{
+	AUTO(target_guard) struct target *target = create();
+
+	task_list_ids("/proc", &target->processes);
+	if (!target->processes.count)
+		return error_create("/proc lists no process");
+	target->pid = target->processes.items[0];
 	target->path = must_format("/proc/%d/exe", target->pid);
 	TRY(start_watching(target));
 	*result = TAKE(target);

@@ -91,17 +91,26 @@ void task_list_thread(pid_t tid, thread_list *threads)
 		VEC_PUSH(threads, status.thread);
 }
 
+void task_list_ids(const char *folder, pid_list *ids)
+{
+	DIR *entries = opendir(folder);
+
+	if (!entries)
+		return;
+	for (const struct dirent *entry; (entry = readdir(entries));)
+		if (isdigit((unsigned char)entry->d_name[0]))
+			VEC_PUSH(ids, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(entries);
+}
+
 void task_list_process(pid_t pid, thread_list *threads)
 {
-	AUTO_FREE char *path = must_format("/proc/%d/task", pid);
-	DIR *folder = opendir(path);
+	AUTO_FREE char *folder = must_format("/proc/%d/task", pid);
+	AUTO(vec_guard) pid_list tids = { 0 };
 
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (isdigit((unsigned char)entry->d_name[0]))
-			task_list_thread((pid_t)strtol(entry->d_name, NULL, 10), threads);
-	closedir(folder);
+	task_list_ids(folder, &tids);
+	VEC_EACH(tid, &tids)
+		task_list_thread(*tid, threads);
 }
 
 /* White space separates too, so that `-p "$(pidof NAME)"` works. */

@@ -16,6 +16,8 @@ bool task_read_migrations(pid_t tid, uint64_t *migrations);
 /* The task's own time, in steps of a clock tick. False if it is gone. */
 bool task_read_times(pid_t tid, uint64_t *user_ns, uint64_t *system_ns);
 
+/* Appends the numbers among the names in a folder of procfs. */
+void task_list_ids(const char *folder, pid_list *ids);
 /* Appends the thread if it is alive; and the living threads of a process. */
 void task_list_thread(pid_t tid, thread_list *threads);
 void task_list_process(pid_t pid, thread_list *threads);

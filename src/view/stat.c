@@ -23,12 +23,21 @@ const char *stat_marker(const struct row *row)
 	case CAUSE_GROUP_TOO_LARGE:
 	case CAUSE_OTHER_CORE_TYPE:
 	case CAUSE_PMU_COUNTS_NOTHING:
+	case CAUSE_PTRACE_DENIED:
+	case CAUSE_SCOPE_NOT_REACHED:
 	case CAUSE_TARGET_GONE:
 	case CAUSE_THREADS_MERGED:
 		return "<not counted>";
 	default:
 		return "<not supported>";
 	}
+}
+
+const char *stat_mark(const struct row *row)
+{
+	if (row->reading.source == SOURCE_EXACT)
+		return "(exact)";
+	return row->reading.disturbed ? "(disturbed)" : "";
 }
 
 double stat_running_percent(const struct row *row)

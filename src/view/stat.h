@@ -25,7 +25,15 @@ struct stat_view {
 
 	size_t lines;		 /* of intervals, since the last heading */
 	uint64_t causes_written; /* a bit for each cause that has been explained */
+	bool translation_explained;
 };
+
+/* Makes the next remarks explain everything anew. */
+static inline void stat_forget_remarks(struct stat_view *view)
+{
+	view->causes_written = 0;
+	view->translation_explained = false;
+}
 
 struct stat_sheet {
 	const struct measurement *measurement;
@@ -48,6 +56,8 @@ void stat_write_json(struct stat_view *view, const struct stat_sheet *sheet);
 
 /* "<not counted>" or "<not supported>"; NULL for a row with a value. */
 const char *stat_marker(const struct row *row);
+/* "(exact)", "(disturbed)" or "". */
+const char *stat_mark(const struct row *row);
 /* The share of its time that the counter ran. Never 100.00 when rounded, if the count is scaled. */
 double stat_running_percent(const struct row *row);
 /* "thread", "cpu", "core", "die" or "socket"; NULL for SPLIT_NONE. */

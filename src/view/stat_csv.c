@@ -9,12 +9,10 @@
 /* Numbers are quoted as names are, since the separator may be a dot or a space. */
 PRINTF(2, 3) static void field(const struct stat_view *view, const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		out_of_memory();
+	AUTO_FREE char *text = must_vformat(format, arguments);
 	va_end(arguments);
 	escape_csv(view->out, text, view->separator);
 	fputs(view->separator, view->out);
@@ -44,13 +42,13 @@ static void write_value(const struct stat_view *view, const struct row *row)
 		field(view, "%.2f", row->value);
 }
 
-/* The last column is free text, and so the one place that can say "disturbed". */
+/* The last column is free text, and so the one place that can carry a mark. */
 static void write_metric(const struct stat_view *view, const struct row *row)
 {
 	const struct metric *metric = &row->metric;
-	const char *mark = metric->unit ? " (disturbed)" : "(disturbed)";
-	AUTO_FREE char *unit = must_format("%s%s", metric->unit ? metric->unit : "",
-					   row->reading.disturbed ? mark : "");
+	const char *mark = stat_mark(row);
+	AUTO_FREE char *unit = must_format("%s%s%s", metric->unit ? metric->unit : "",
+					   metric->unit && *mark ? " " : "", mark);
 
 	if (metric->unit)
 		field(view, "%.*f", metric->decimals, metric->value);

@@ -20,7 +20,7 @@ struct remarks {
 static const struct cause *cause_to_explain(const struct row *row)
 {
 	const struct cause *cause = row->reading.cause;
-	bool only_narrowed = cause && row->reading.source == SOURCE_EXACT &&
+	bool only_narrowed = cause && row->reading.source == SOURCE_EXACT && row->reading.status == READING_COUNTED &&
 			     cause->id != CAUSE_REGION_UNBALANCED && cause->id != CAUSE_WHOLE_RUN;
 
 	return only_narrowed ? NULL : cause;
@@ -83,12 +83,23 @@ static void write_cause(const struct remarks *remarks, enum cause_id id)
 		write_line(remarks, "  fix: ", fix->bytes);
 }
 
-static bool any_disturbed(const row_list *rows)
+static void write_translation(struct stat_view *view, const struct remarks *remarks, const struct measurement *measurement)
 {
-	VEC_EACH(row, rows)
-		if (row->reading.disturbed)
-			return true;
-	return false;
+	bool exact = false, disturbed = false;
+
+	VEC_EACH(row, remarks->rows) {
+		exact |= row->reading.source == SOURCE_EXACT;
+		disturbed |= row->reading.disturbed;
+	}
+	if (view->translation_explained)
+		return;
+	view->translation_explained = exact || disturbed;
+	if (exact && measurement->stood_in)
+		write_line(remarks, "(exact): ",
+			   "no hardware counter works here, so the exact engine counted by binary translation");
+	if (disturbed)
+		write_line(remarks, "(disturbed): ",
+			   measurement->translated ? "changed by translation; --engine=kernel runs the program untouched" : "changed by the stops at breakpoints, some microseconds each");
 }
 
 void stat_write_remarks(struct stat_view *view, FILE *out, const char *margin,
@@ -98,17 +109,9 @@ void stat_write_remarks(struct stat_view *view, FILE *out, const char *margin,
 
 	VEC_EACH(note, &measurement->notes)
 		write_line(&remarks, "", *note);
-	/* No cause has this bit. */
-	if (!(view->causes_written & 1 << CAUSE_NONE) && any_disturbed(&measurement->rows)) {
-		write_line(
-			&remarks, "(disturbed): ",
-			measurement->translated
-				? "changed by translation; --engine=kernel runs the program untouched"
-				: "changed by the stops at breakpoints, some microseconds each");
-		view->causes_written |= 1 << CAUSE_NONE;
-	}
+	write_translation(view, &remarks, measurement);
 	if (measurement->variation)
-		write_line(&remarks, "--reproducible: ", measurement->variation);
+		write_line(&remarks, "--reproducible: what can still vary is ", measurement->variation);
 	VEC_EACH(row, &measurement->rows) {
 		const struct cause *cause = cause_to_explain(row);
 

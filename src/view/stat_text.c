@@ -98,10 +98,7 @@ static void write_qualifiers(struct line *line, const struct row *row, bool is_m
 		snprintf(text, sizeof(text), "(%.2f%%)", stat_running_percent(row));
 		write_cell(line, text, 0);
 	}
-	if (row->reading.source == SOURCE_EXACT)
-		write_cell(line, "(exact)", 0);
-	if (row->reading.disturbed)
-		write_cell(line, "(disturbed)", 0);
+	write_cell(line, stat_mark(row), 0);
 }
 
 static void write_row(const struct stat_view *view, const struct stat_sheet *sheet,
@@ -151,7 +148,8 @@ static void write_interval(struct stat_view *view, const struct stat_sheet *shee
 {
 	if (view->clear_screen && is_smart_terminal(view->out)) {
 		fputs(CLEAR_SCREEN, view->out);
-		view->lines = view->causes_written = 0;
+		view->lines = 0;
+		stat_forget_remarks(view);
 	}
 	if (!view->lines || view->lines >= LINES_PER_HEADING) {
 		fprintf(view->out, "#%15s %-*s%s%18s unit events\n", "time",
