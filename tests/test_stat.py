@@ -76,7 +76,9 @@ def test_hardware_counts_a_spin(anyone, work):
         pytest.skip("needs a PMU")
     cycles, instructions = anyone.rows("-e", "{cycles:u,instructions:u}", work, "spin=20")
     assert (cycles["source"], instructions["metric-unit"]) == ("hardware", "insn per cycle")
-    assert instructions["metric-value"] == pytest.approx(instructions["count"] / cycles["count"], 1e-4)
+    assert instructions["metric-value"] == pytest.approx(
+        instructions["count"] / cycles["count"], 1e-4
+    )
 
 
 def test_breakpoint_counts_each_write(anyone, work):

@@ -51,7 +51,9 @@ def test_node_exporter_follows_a_running_count(me, work, scrape):
             text = scrape()
     assert faults_in(text) < 2050 and "node_textfile_scrape_error 0" in text
     assert 'event="faults:u",source="software"' in text
-    assert 'status{cause="modifier-unsupported",event="cs:u",source="",status="unavailable"} 1' in text
+    assert (
+        'status{cause="modifier-unsupported",event="cs:u",source="",status="unavailable"} 1' in text
+    )
     assert not re.search(r'^tally_events_total.*"cs:u"', text, re.M)
 
 
@@ -60,7 +62,9 @@ def test_node_exporter_gives_back_a_name_as_it_was(me, work, scrape):
     assert r'thread="a\"b\\c\nd-' in scrape()
 
 
-@pytest.mark.parametrize("flags", [[], ["-I", 10], ["--per-thread"], ["-r", 2], EVENTS, ["-a", "-A"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["-I", 10], ["--per-thread"], ["-r", 2], EVENTS, ["-a", "-A"]]
+)
 def test_promtool_accepts_the_file(me, work, flags):
     me.rows("--prometheus=t.prom", *flags, *EVENTS, work, 'name=}"\udcff\n', "thread:nap=20")
     text = (me.folder / "t.prom").read_text()

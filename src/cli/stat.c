@@ -143,7 +143,8 @@ static struct error *check_targets(struct stat_run *stat)
 	struct error *error = target_check_command(name);
 	if (error && (!strcmp(name, "record") || !strcmp(name, "report"))) {
 		error_destroy(error);
-		return error_create("perf's 'stat %s' is not supported; keep counts with -j -o FILE", name);
+		return error_create(
+			"perf's 'stat %s' is not supported; keep counts with -j -o FILE", name);
 	}
 	if (error)
 		stat->status = target_failure_status(error);
@@ -179,8 +180,8 @@ static int perform(struct stat_run *stat, char **argv)
 	}
 	if ((error = stat_printer_close(&stat->printer)))
 		return command_fail(&stat_command, error);
-	return stat->settings->strict && stat->printer.any_unavailable ? EXIT_TALLY_FAILED :
-									 stat->status;
+	return stat->settings->strict && stat->printer.any_unavailable ? EXIT_TALLY_FAILED
+								       : stat->status;
 }
 
 int stat_main(int argc, char **argv)

@@ -45,7 +45,8 @@ struct stat_job {
 };
 
 /* Refuses settings that contradict each other. `job` starts as all zeros, and must not move. */
-struct error *stat_job_make(const struct stat_settings *settings, char **argv, struct stat_job *job);
+struct error *stat_job_make(const struct stat_settings *settings, char **argv,
+			    struct stat_job *job);
 void stat_job_free(struct stat_job *job);
 
 struct stat_printer {

@@ -51,7 +51,8 @@ static struct error *check_target(const struct stat_settings *set,
 		{ (cpus || request->every_task) && named, "-p and -t cannot go with -a, -C or -G" },
 		{ !cpus && set->split >= SPLIT_CPU,
 		  "-A, --per-core, --per-die and --per-socket need -a or -C" },
-		{ cpus && set->split == SPLIT_THREAD, "--per-thread needs a command, -p, -t or -a" },
+		{ cpus && set->split == SPLIT_THREAD,
+		  "--per-thread needs a command, -p, -t or -a" },
 		{ set->runs != 1 && !request->argv, "-r needs a command to repeat" },
 		{ set->runs > 1 && set->split == SPLIT_THREAD && !attached,
 		  "--per-thread cannot go with -r: each run has other threads" },
@@ -66,7 +67,8 @@ static struct error *check_engine(const struct stat_settings *set,
 				  const struct measure_request *request)
 {
 	enum plan_subject subject = measure_subject(request);
-	bool exact = set->engine == ENGINE_EXACT || set->mix, scoped = set->start_at || set->only_in;
+	bool exact = set->engine == ENGINE_EXACT || set->mix,
+	     scoped = set->start_at || set->only_in;
 	const struct conflict conflicts[] = {
 		{ set->mix && set->engine == ENGINE_KERNEL, "--mix needs the exact engine" },
 		{ (subject == SUBJECT_CPUS || request->every_task) && (exact || scoped),

@@ -8,7 +8,8 @@
 static struct error *set_split(struct stat_settings *settings, enum split split)
 {
 	if (settings->split && settings->split != split)
-		return error_create("counts are already split by %s", stat_split_name(settings->split));
+		return error_create("counts are already split by %s",
+				    stat_split_name(settings->split));
 	settings->split = split;
 	return NULL;
 }
@@ -28,7 +29,8 @@ SPLITTER(by_socket, SPLIT_SOCKET)
 
 static const struct command_option options[] = {
 	{ .heading = "Events" },
-	{ 'e', "event", "EVENTS", "What to count, in perf's syntax; see `tally list`", SETTING(events) },
+	{ 'e', "event", "EVENTS", "What to count, in perf's syntax; see `tally list`",
+	  SETTING(events) },
 	{ 'd', "detailed", NULL, "Add cache events; up to three times for more", SETTING(detail) },
 	{ 'n', "null", NULL, "Count nothing, and only take the time", SETTING(no_events) },
 	{ 0, "strict", NULL, "Exit with 125 if an event is unavailable", SETTING(strict) },
@@ -37,8 +39,10 @@ static const struct command_option options[] = {
 	{ 'p', "pid", "PIDS", "Count running processes", SETTING(pids) },
 	{ 't', "tid", "TIDS", "Count running threads", SETTING(tids) },
 	{ 'a', "all-cpus", NULL, "Count everything on all CPUs", SETTING(all_cpus) },
-	{ 'C', "cpu", "CPUS", "Count everything on these CPUs, such as `0,2-3`", SETTING(cpu_list) },
-	{ 'G', "cgroup", "NAMES", "Count in one cgroup, or in one for each event", SETTING(cgroups) },
+	{ 'C', "cpu", "CPUS", "Count everything on these CPUs, such as `0,2-3`",
+	  SETTING(cpu_list) },
+	{ 'G', "cgroup", "NAMES", "Count in one cgroup, or in one for each event",
+	  SETTING(cgroups) },
 	{ 'i', "no-inherit", NULL, "Leave out new threads and children", SETTING(no_inherit) },
 
 	{ .heading = "Engine and scope" },
@@ -61,7 +65,8 @@ static const struct command_option options[] = {
 	  SETTING(interval_ms), RANGE(1, INT_MAX) },
 	{ 0, "interval-count", "N", "Stop after N intervals", SETTING(interval_count),
 	  RANGE(1, INT_MAX) },
-	{ 'D', "delay", "MS", "Start counting after MS milliseconds; with -1, when --control says so",
+	{ 'D', "delay", "MS",
+	  "Start counting after MS milliseconds; with -1, when --control says so",
 	  SETTING(delay_ms), RANGE(START_DISABLED, INT_MAX) },
 	{ 0, "timeout", "MS", "Stop after MS milliseconds; a command gets SIGTERM",
 	  SETTING(timeout_ms), RANGE(1, INT_MAX) },
@@ -79,7 +84,8 @@ static const struct command_option options[] = {
 	{ 0, "table", NULL, "With -r, list the time of each run", SETTING(run_table) },
 
 	{ .heading = "Output" },
-	{ 'x', "field-separator", "SEP", "Print columns with SEP between them", SETTING(separator) },
+	{ 'x', "field-separator", "SEP", "Print columns with SEP between them",
+	  SETTING(separator) },
 	{ 'j', "json-output", NULL, "Print one JSON object a line", SETTING(json) },
 	{ 'o', "output", "FILE", "Write to FILE, not to standard error", SETTING(path) },
 	{ 0, "append", NULL, "With -o, add to the file", SETTING(append) },

@@ -10,7 +10,8 @@
 static struct error *open_output(struct output *output, const struct stat_settings *set)
 {
 	if (set->path && strcmp(set->path, "-") != 0)
-		return output_open(output, set->path, set->append ? OUTPUT_APPEND : OUTPUT_TRUNCATE);
+		return output_open(output, set->path,
+				   set->append ? OUTPUT_APPEND : OUTPUT_TRUNCATE);
 	if (set->log_fd < 0)
 		return output_open_fd(output, STDERR_FILENO, "standard error");
 	AUTO_FREE char *name = must_format("descriptor %d", set->log_fd);

@@ -10,7 +10,8 @@
 
 /* Kept from the counters, for procfs, output files and the experiments that explain a failure. */
 #define SPARE_DESCRIPTORS 12
-/* Threads times CPUs. Above it, the descriptors and buffers for following new threads are too dear. */
+/* Threads times CPUs. Above it, the descriptors and buffers for following new threads are too dear.
+ */
 #define LANES_MAX 1024
 
 static bool is_counted(const struct counters *counters, size_t step)
@@ -84,7 +85,8 @@ static struct lane_request request_for(const struct counters *counters, size_t s
 		.pid = cgroup >= 0 ? cgroup : where->thread.tid,
 		.flags = cgroup >= 0 ? PERF_FLAG_PID_CGROUP : 0,
 		.leader = members && lanes->count ? lanes : NULL,
-		.cpus = counters->has_lanes && site < counters->root_count ? &counters->online : NULL,
+		.cpus = counters->has_lanes && site < counters->root_count ? &counters->online
+									   : NULL,
 		.pmu = event_at(counters, step)->counters[counter].pmu,
 		.cpu = where->cpu,
 	};
@@ -196,7 +198,8 @@ static bool can_afford_lanes(const struct counters *counters, struct offspring_o
 	options.cpus = &counters->online;
 	return cpus && (counters->root_count == 1 || counters->root_count * cpus <= LANES_MAX) &&
 	       counters->descriptors_needed + count_descriptors(counters) * (cpus - 1) +
-			       offspring_descriptors(&options) <= (size_t)getdtablesize();
+			       offspring_descriptors(&options) <=
+		       (size_t)getdtablesize();
 }
 
 static void open_offspring(struct counters *counters)
@@ -238,8 +241,8 @@ static bool has_spare_descriptors(const struct counters *counters)
 {
 	AUTO_CLOSE int lowest = open("/", O_PATH | O_CLOEXEC);
 
-	return lowest >= 0 &&
-	       (size_t)lowest + counters->column_count + SPARE_DESCRIPTORS < (size_t)getdtablesize();
+	return lowest >= 0 && (size_t)lowest + counters->column_count + SPARE_DESCRIPTORS <
+				      (size_t)getdtablesize();
 }
 
 static void adopt_cell(struct counters *counters, size_t site, size_t step, size_t counter)

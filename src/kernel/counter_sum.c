@@ -49,7 +49,8 @@ static void forgive_skew(struct raw_count *turns, const struct event *event)
 {
 	bool can_wait = event->kind == EVENT_HARDWARE || event->kind == EVENT_DEVICE;
 
-	if (!can_wait || (turns->running_ns && turns->running_ns + TURN_SKEW_NS > turns->enabled_ns))
+	if (!can_wait ||
+	    (turns->running_ns && turns->running_ns + TURN_SKEW_NS > turns->enabled_ns))
 		turns->enabled_ns = turns->running_ns;
 }
 
@@ -98,15 +99,20 @@ static enum reading_status judge_share(enum share share, enum reading_status sta
 				       struct cause *cause)
 {
 	static const char *const details[] = {
-		[SHARE_MORE] = "a thread's count includes threads that it started and that have no count",
-		[SHARE_REMAINDER] = "a thread's count includes the first moments of threads that it started",
-		[SHARE_LATE] = "a new thread is counted from when tally saw it, some milliseconds after its start",
-		[SHARE_LOST] = "a new thread could not be counted apart; the thread that it descends from has its count",
+		[SHARE_MORE] =
+			"a thread's count includes threads that it started and that have no count",
+		[SHARE_REMAINDER] =
+			"a thread's count includes the first moments of threads that it started",
+		[SHARE_LATE] =
+			"a new thread is counted from when tally saw it, some milliseconds after its start",
+		[SHARE_LOST] =
+			"a new thread could not be counted apart; the thread that it descends from has its count",
 	};
 
 	if (share == SHARE_REMAINDER && status == READING_SCALED) {
-		cause_set(cause, CAUSE_THREADS_MERGED,
-			  "scaled counts cannot tell a thread from the running threads that it started");
+		cause_set(
+			cause, CAUSE_THREADS_MERGED,
+			"scaled counts cannot tell a thread from the running threads that it started");
 		cause_set_fix(cause, "count fewer hardware events at once");
 		return READING_UNAVAILABLE;
 	}
@@ -131,7 +137,8 @@ static enum reading_status judge(const struct counters *counters,
 		event.counter_count = 1;
 	}
 	if (sum->evicted) {
-		cause_set(cause, CAUSE_COUNTERS_BUSY, "the pinned counter found no room on the PMU");
+		cause_set(cause, CAUSE_COUNTERS_BUSY,
+			  "the pinned counter found no room on the PMU");
 		return READING_UNAVAILABLE;
 	}
 	return judge_share(sum->share, explain_count(&attempt, &sum->raw, cause), cause);

@@ -144,7 +144,8 @@ static struct descendant *find_descendant(struct offspring *offspring, pid_t tid
 	if (!*number) {
 		struct descendant found = { .thread.tid = tid };
 
-		found.counts = must_calloc(offspring->options.column_count + 1, sizeof(*found.counts));
+		found.counts =
+			must_calloc(offspring->options.column_count + 1, sizeof(*found.counts));
 		VEC_PUSH(&offspring->descendants, found);
 		*number = offspring->descendants.count;
 	}
@@ -179,8 +180,8 @@ descendant_list *offspring_collect(struct offspring *offspring)
 	VEC_EACH(tid, &started)
 		find_descendant(offspring, *tid);
 	VEC_EACH(channel, &offspring->channels)
-			error_destroy(
-				ring_drain(&channel->ring, &(struct raw_sink){ take_record, channel }));
+		error_destroy(
+			ring_drain(&channel->ring, &(struct raw_sink){ take_record, channel }));
 	return &offspring->descendants;
 }
 

@@ -41,7 +41,8 @@ static void watch_cpu(struct thread_names *names, pid_t root, int cpu, size_t bu
 		close_guard(&fd);
 }
 
-struct thread_names *thread_names_open(const struct target_thread *root, const struct cpus *cpus, size_t buffer_size)
+struct thread_names *thread_names_open(const struct target_thread *root, const struct cpus *cpus,
+				       size_t buffer_size)
 {
 	struct thread_names *names = NEW(struct thread_names);
 	struct naming *first = VEC_PUSH(&names->namings, (struct naming){ .tid = root->tid });
@@ -129,8 +130,8 @@ static void replay(struct thread_names *names)
 	VEC_SORT(&names->namings, by_time);
 	VEC_EACH(naming, &names->namings)
 		map_set_pointer(&names->latest, naming->tid,
-				naming->parent ? map_get_pointer(&names->latest, naming->parent) :
-						 naming);
+				naming->parent ? map_get_pointer(&names->latest, naming->parent)
+					       : naming);
 }
 
 void thread_names_apply(struct thread_names *names, struct target_thread *thread)

@@ -7,7 +7,8 @@
 struct thread_names;
 
 /* Never fails: names that cannot be followed stay unknown. One buffer of that size for each CPU. */
-struct thread_names *thread_names_open(const struct target_thread *root, const struct cpus *cpus, size_t buffer_size);
+struct thread_names *thread_names_open(const struct target_thread *root, const struct cpus *cpus,
+				       size_t buffer_size);
 /* Accepts NULL. */
 void thread_names_close(struct thread_names *names);
 

@@ -15,7 +15,13 @@
 #define TENDING_PERIOD_NS (10 * MILLISECOND)
 #define NEVER UINT64_MAX
 
-enum timer { TIMER_DELAY, TIMER_INTERVAL, TIMER_TIMEOUT, TIMER_TENDING, TIMER_COUNT };
+enum timer {
+	TIMER_DELAY,
+	TIMER_INTERVAL,
+	TIMER_TIMEOUT,
+	TIMER_TENDING,
+	TIMER_COUNT
+};
 
 struct run {
 	const struct measure_request *request;
@@ -223,8 +229,8 @@ static struct error *open_targets(struct run *run)
 {
 	const struct measure_request *request = run->request;
 	struct target_options options = { request->reproducible, request->stdio };
-	struct error *error = request->argv ? target_start(request->argv, &options, &run->command) :
-					      NULL;
+	struct error *error =
+		request->argv ? target_start(request->argv, &options, &run->command) : NULL;
 
 	if (error) {
 		run->result->exit_status = target_failure_status(error);
@@ -263,8 +269,8 @@ static struct error *perform(struct run *run)
 		return NULL;
 	}
 	TRY(session_open(run->request,
-			 measure_subject(run->request) == SUBJECT_COMMAND ? run->command :
-									    run->attached,
+			 measure_subject(run->request) == SUBJECT_COMMAND ? run->command
+									  : run->attached,
 			 result, &run->session));
 	result->ran = true;
 	begin(run);

@@ -45,9 +45,9 @@ static struct cause explained(const struct plan_step *step, const char *more)
 static void add_count(const struct bench *bench, row_list *rows, const struct plan_step *step,
 		      const struct place *place, uint64_t count)
 {
-	const char *origin = target_is_command(bench->target) ?
-				     "this is from rusage, for the command and what it waited for" :
-				     "this is from procfs, for the threads alive at each reading";
+	const char *origin = target_is_command(bench->target)
+				     ? "this is from rusage, for the command and what it waited for"
+				     : "this is from procfs, for the threads alive at each reading";
 	struct row *row = bench_add_row(bench, rows, step, place);
 	struct cause cause = explained(step, origin);
 
@@ -89,7 +89,8 @@ static void command_read(struct meter *meter, enum span span, row_list *rows)
 	bool whole = span == SPAN_TOTAL && bench->result->has_usage && !bench_narrowed(bench) &&
 		     !bench->request->no_inherit;
 
-	STEPS_WITH(step, bench, METHOD_ACCOUNT) {
+	STEPS_WITH(step, bench, METHOD_ACCOUNT)
+	{
 		if (step->account == ACCOUNT_MIGRATIONS)
 			add_gap(bench, rows, step, "rusage has no migrations");
 		else if (!whole)
@@ -195,7 +196,8 @@ static void add_attached(struct account_meter *meter, row_list *rows, const stru
 	VEC_EACH(entry, &meter->ledger.entries) {
 		struct place place = place_of_thread(&entry->thread);
 
-		add_count(bench, rows, step, &place, ledger_count(entry, step->account, since_mark));
+		add_count(bench, rows, step, &place,
+			  ledger_count(entry, step->account, since_mark));
 	}
 }
 
@@ -205,7 +207,8 @@ static void attached_read(struct meter *meter, enum span span, row_list *rows)
 	const struct bench *bench = meter->bench;
 
 	catch_up(account);
-	STEPS_WITH(step, bench, METHOD_ACCOUNT) {
+	STEPS_WITH(step, bench, METHOD_ACCOUNT)
+	{
 		if (step->account == ACCOUNT_MIGRATIONS && !account->has_migrations)
 			add_gap(bench, rows, step, "this kernel has no /proc/PID/sched");
 		else if (span == SPAN_TOTAL ? account->lost_in_total : account->lost_in_interval)

@@ -97,7 +97,8 @@ static void add_places(struct kernel_meter *kernel, struct counters_query query,
 		}
 	} else if (kernel->options.per_thread && sites->count) {
 		for (query.site_count = 1; query.first_site < sites->count; query.first_site++) {
-			struct place place = place_of_thread(&sites->items[query.first_site].thread);
+			struct place place =
+				place_of_thread(&sites->items[query.first_site].thread);
 
 			add_place(kernel, query, &place, rows);
 		}
@@ -116,7 +117,8 @@ static void kernel_read(struct meter *meter, enum span span, row_list *rows)
 	cause_set(&uncovered, CAUSE_OTHER_CORE_TYPE, "its PMU covers none of the CPUs chosen");
 	cause_set_fix(&uncovered, "count on every CPU with -a");
 	counters_refresh(kernel->counters);
-	STEPS_WITH(step, bench, kernel->options.method) {
+	STEPS_WITH(step, bench, kernel->options.method)
+	{
 		struct counters_query query = { .step = (size_t)(step - bench->steps.items),
 						.since_mark = span == SPAN_INTERVAL };
 		size_t before = rows->count;

@@ -23,10 +23,10 @@ static void stopwatch_read(struct meter *meter, enum span span, row_list *rows)
 		return;
 	struct place place = first_place(bench->request);
 	STEPS_WITH(step, bench, METHOD_STOPWATCH)
-		row_take_count(bench, bench_add_row(bench, rows, step, &place), bench->elapsed_ns,
-			       SOURCE_SOFTWARE);
+	row_take_count(bench, bench_add_row(bench, rows, step, &place), bench->elapsed_ns,
+		       SOURCE_SOFTWARE);
 	STEPS_WITH(step, bench, METHOD_NONE)
-		bench_add_row(bench, rows, step, &place);
+	bench_add_row(bench, rows, step, &place);
 }
 
 static void stopwatch_destroy(struct meter *meter)

@@ -9,12 +9,20 @@ struct generic {
 	uint64_t config;
 };
 
-#define HARDWARE(name) { PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name }
+#define HARDWARE(name)                                                                             \
+	{                                                                                          \
+		PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name                                           \
+	}
 #define CACHE(name, result)                                                                        \
-	{ PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##name |                        \
-						       PERF_COUNT_HW_CACHE_OP_READ << 8 |          \
-						       PERF_COUNT_HW_CACHE_RESULT_##result << 16 }
-#define SOFTWARE(name) { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name }
+	{                                                                                          \
+		PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##name |                                   \
+					    PERF_COUNT_HW_CACHE_OP_READ << 8 |                     \
+					    PERF_COUNT_HW_CACHE_RESULT_##result << 16              \
+	}
+#define SOFTWARE(name)                                                                             \
+	{                                                                                          \
+		PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name                                           \
+	}
 #define CLOCK ((struct generic)SOFTWARE(TASK_CLOCK))
 
 struct ratio {
@@ -22,10 +30,15 @@ struct ratio {
 	struct metric form;
 };
 
-#define SHARE(text) { .unit = text, .decimals = 2, .percent = true }
+#define SHARE(text)                                                                                \
+	{                                                                                          \
+		.unit = text, .decimals = 2, .percent = true                                       \
+	}
 
 static const struct ratio ratios[] = {
-	{ HARDWARE(INSTRUCTIONS), HARDWARE(CPU_CYCLES), { .unit = "insn per cycle", .decimals = 2 } },
+	{ HARDWARE(INSTRUCTIONS),
+	  HARDWARE(CPU_CYCLES),
+	  { .unit = "insn per cycle", .decimals = 2 } },
 	{ HARDWARE(CPU_CYCLES), SOFTWARE(TASK_CLOCK), { .unit = "GHz", .decimals = 3 } },
 	{ HARDWARE(BRANCH_MISSES), HARDWARE(BRANCH_INSTRUCTIONS), SHARE("of all branches") },
 	{ HARDWARE(CACHE_MISSES), HARDWARE(CACHE_REFERENCES), SHARE("of all cache refs") },
@@ -137,9 +150,9 @@ void metrics_derive(struct measurement *measurement)
 			*companion(&index, row, generic_of(row->event)) = row;
 	VEC_EACH(row, &measurement->rows)
 		if (row->event && row_available(row))
-			row->metric = same(generic_of(row->event), CLOCK) ?
-					      utilisation(measurement, row) :
-					      derive(&index, row);
+			row->metric = same(generic_of(row->event), CLOCK)
+					      ? utilisation(measurement, row)
+					      : derive(&index, row);
 	interner_free(&index.keys);
 	VEC_FREE(&index.rows);
 }

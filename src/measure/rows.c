@@ -70,8 +70,8 @@ static int compare_rows(const void *left_row, const void *right_row, void *by_pl
 	const struct row *left = left_row, *right = right_row;
 	int by_region = COMPARE(left->region_order, right->region_order);
 	int by_place = COMPARE(left->place.id, right->place.id);
-	int by_event = left->order == right->order ? COMPARE(left->part, right->part) :
-						     COMPARE(left->order, right->order);
+	int by_event = left->order == right->order ? COMPARE(left->part, right->part)
+						   : COMPARE(left->order, right->order);
 
 	if (by_region)
 		return by_region;

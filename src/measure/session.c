@@ -21,12 +21,14 @@ struct session {
 
 #define METERS_EACH(meter, session)                                                                \
 	for (struct meter **each_ = (session)->meters.items, *meter;                               \
-	     each_ < (session)->meters.items + (session)->meters.count && (meter = *each_); each_++)
+	     each_ < (session)->meters.items + (session)->meters.count && (meter = *each_);        \
+	     each_++)
 
 /* The probe costs an experiment, so it runs only where its answer changes the plan. */
 static bool pmu_matters(const struct plan_request *request)
 {
-	if (!exact_is_built || request->engine != ENGINE_AUTO || request->subject != SUBJECT_COMMAND)
+	if (!exact_is_built || request->engine != ENGINE_AUTO ||
+	    request->subject != SUBJECT_COMMAND)
 		return false;
 	VEC_EACH(event, &request->events->events)
 		if (plan_exact_serves(event))
@@ -75,7 +77,8 @@ static void open_task_counters(struct session *session)
 	struct meter *meter = NULL;
 
 	/* A task has one tracer at most. */
-	if (!bench->result->translated && scope && (scope_narrows(scope) || scope_has_regions(scope)))
+	if (!bench->result->translated && scope &&
+	    (scope_narrows(scope) || scope_has_regions(scope)))
 		session->in_scope = meter = scoped_meter_create(bench);
 	VEC_PUSH(&session->meters, meter ? meter : task_meter_create(bench));
 }
@@ -119,7 +122,7 @@ void session_close(struct session *session)
 	if (!session)
 		return;
 	METERS_EACH(meter, session)
-		meter->type->destroy(meter);
+	meter->type->destroy(meter);
 	VEC_FREE(&session->meters);
 	plan_free(&session->bench.steps);
 	free(session);
@@ -128,8 +131,8 @@ void session_close(struct session *session)
 bool session_is_hopeless(const struct session *session)
 {
 	METERS_EACH(meter, session)
-		if (!meter->useless)
-			return false;
+	if (!meter->useless)
+		return false;
 	return session->bench.steps.count;
 }
 
@@ -148,8 +151,8 @@ static void switch_stopwatch(struct session *session, bool enabled)
 void session_begin(struct session *session)
 {
 	METERS_EACH(meter, session)
-		if (meter->type->begin)
-			meter->type->begin(meter);
+	if (meter->type->begin)
+		meter->type->begin(meter);
 	switch_stopwatch(session, session->bench.starts_enabled);
 }
 
@@ -159,16 +162,16 @@ void session_enable(struct session *session, bool enabled)
 		return;
 	session->bench.switchable = true;
 	METERS_EACH(meter, session)
-		if (meter->type->enable)
-			meter->type->enable(meter, enabled);
+	if (meter->type->enable)
+		meter->type->enable(meter, enabled);
 	switch_stopwatch(session, enabled);
 }
 
 void session_tend(struct session *session)
 {
 	METERS_EACH(meter, session)
-		if (meter->type->tend)
-			meter->type->tend(meter);
+	if (meter->type->tend)
+		meter->type->tend(meter);
 }
 
 static uint64_t nanoseconds(struct timeval time)
@@ -196,13 +199,13 @@ void session_finish(struct session *session)
 
 	switch_stopwatch(session, false);
 	METERS_EACH(meter, session)
-		if (meter->type->finish)
-			meter->type->finish(meter);
+	if (meter->type->finish)
+		meter->type->finish(meter);
 	bench->finished = true;
 	take_usage(bench);
 	if (bench->request->reproducible && !bench->result->translated)
-		bench->result->variation = must_strdup(
-			"all but the addresses, since the exact engine did not run");
+		bench->result->variation =
+			must_strdup("all but the addresses, since the exact engine did not run");
 }
 
 static void mark_whole_run(const struct session *session, struct row *row)
@@ -281,7 +284,7 @@ static void read_span(struct session *session, enum span span, struct measuremen
 	session->bench.elapsed_ns = into->elapsed_ns;
 	session->marked_ns = now_ns;
 	METERS_EACH(meter, session)
-		read_meter(session, meter, span, &into->rows);
+	read_meter(session, meter, span, &into->rows);
 	drop_needless(&session->bench, span, &into->rows);
 	rows_sort(&into->rows, session->bench.request->split);
 }

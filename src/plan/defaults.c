@@ -11,8 +11,8 @@ static const char *const detailed[DETAIL_LEVEL_MAX] = {
 
 static struct error *add_if_offered(struct event_list *events, const char *name)
 {
-	return host_reach(PMU_FOLDER "/cpu/events/%s", name) ? NULL :
-							       event_list_parse(events, name);
+	return host_reach(PMU_FOLDER "/cpu/events/%s", name) ? NULL
+							     : event_list_parse(events, name);
 }
 
 struct error *plan_add_default_events(struct event_list *events, bool whole_cpus)

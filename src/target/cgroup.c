@@ -34,7 +34,8 @@ struct error *cgroup_open(const char *name, int *fd)
 	AUTO_FREE char *root = find_hierarchy();
 
 	if (!root)
-		return error_create("no cgroup hierarchy with the perf_event controller is mounted");
+		return error_create(
+			"no cgroup hierarchy with the perf_event controller is mounted");
 	bool whole_path = strncmp(name, root, strlen(root)) == 0;
 	AUTO_FREE char *path = whole_path ? must_strdup(name) : must_format("%s/%s", root, name);
 	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -97,8 +97,9 @@ static void gather(struct prometheus *prometheus, const row_list *rows, sample_l
 			continue;
 		if (row_available(row))
 			prometheus->totals.items[number] += row->value;
-		VEC_PUSH(samples, (struct sample){ row, prometheus->series.entries.items[number].bytes,
-						   prometheus->totals.items[number] });
+		VEC_PUSH(samples,
+			 (struct sample){ row, prometheus->series.entries.items[number].bytes,
+					  prometheus->totals.items[number] });
 	}
 }
 

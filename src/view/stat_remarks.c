@@ -20,7 +20,8 @@ struct remarks {
 static const struct cause *cause_to_explain(const struct row *row)
 {
 	const struct cause *cause = row->reading.cause;
-	bool only_narrowed = cause && row->reading.source == SOURCE_EXACT && row->reading.status == READING_COUNTED &&
+	bool only_narrowed = cause && row->reading.source == SOURCE_EXACT &&
+			     row->reading.status == READING_COUNTED &&
 			     cause->id != CAUSE_REGION_UNBALANCED && cause->id != CAUSE_WHOLE_RUN;
 
 	return only_narrowed ? NULL : cause;
@@ -83,7 +84,8 @@ static void write_cause(const struct remarks *remarks, enum cause_id id)
 		write_line(remarks, "  fix: ", fix->bytes);
 }
 
-static void write_translation(struct stat_view *view, const struct remarks *remarks, const struct measurement *measurement)
+static void write_translation(struct stat_view *view, const struct remarks *remarks,
+			      const struct measurement *measurement)
 {
 	bool exact = false, disturbed = false;
 
@@ -95,11 +97,15 @@ static void write_translation(struct stat_view *view, const struct remarks *rema
 		return;
 	view->translation_explained = exact || disturbed;
 	if (exact && measurement->stood_in)
-		write_line(remarks, "(exact): ",
-			   "no hardware counter works here, so the exact engine counted by binary translation");
+		write_line(
+			remarks, "(exact): ",
+			"no hardware counter works here, so the exact engine counted by binary translation");
 	if (disturbed)
-		write_line(remarks, "(disturbed): ",
-			   measurement->translated ? "changed by translation; --engine=kernel runs the program untouched" : "changed by the stops at breakpoints, some microseconds each");
+		write_line(
+			remarks, "(disturbed): ",
+			measurement->translated
+				? "changed by translation; --engine=kernel runs the program untouched"
+				: "changed by the stops at breakpoints, some microseconds each");
 }
 
 void stat_write_remarks(struct stat_view *view, FILE *out, const char *margin,
@@ -111,7 +117,8 @@ void stat_write_remarks(struct stat_view *view, FILE *out, const char *margin,
 		write_line(&remarks, "", *note);
 	write_translation(view, &remarks, measurement);
 	if (measurement->variation)
-		write_line(&remarks, "--reproducible: what can still vary is ", measurement->variation);
+		write_line(&remarks, "--reproducible: what can still vary is ",
+			   measurement->variation);
 	VEC_EACH(row, &measurement->rows) {
 		const struct cause *cause = cause_to_explain(row);
 

@@ -19,12 +19,9 @@ static const struct {
 	int width;
 	const char *heading;
 } places[] = {
-	[SPLIT_NONE] = { "", 0, "" },
-	[SPLIT_THREAD] = { "", 24, "comm-pid" },
-	[SPLIT_CPU] = { "CPU", 11, "CPU" },
-	[SPLIT_CORE] = { "", 15, "core" },
-	[SPLIT_DIE] = { "", 12, "die" },
-	[SPLIT_SOCKET] = { "", 6, "socket" },
+	[SPLIT_NONE] = { "", 0, "" },	    [SPLIT_THREAD] = { "", 24, "comm-pid" },
+	[SPLIT_CPU] = { "CPU", 11, "CPU" }, [SPLIT_CORE] = { "", 15, "core" },
+	[SPLIT_DIE] = { "", 12, "die" },    [SPLIT_SOCKET] = { "", 6, "socket" },
 };
 
 /* Pads lazily, so that no line ends in spaces. */
@@ -51,9 +48,9 @@ static void write_cell(struct line *line, const char *text, int width)
 
 static void write_place(const struct stat_view *view, struct line *line, const struct place *place)
 {
-	AUTO_FREE char *label = place->id ?
-					must_format("%s%s", places[view->split].prefix, place->label) :
-					must_strdup("all");
+	AUTO_FREE char *label =
+		place->id ? must_format("%s%s", places[view->split].prefix, place->label)
+			  : must_strdup("all");
 
 	write_cell(line, label, places[view->split].width - 1);
 	settle(line);

@@ -216,20 +216,11 @@ static void obey(const char *order)
 		const char *start;
 		void (*carry_out)(const char *rest);
 	} orders[] = {
-		{ "touch=", touch },
-		{ "nap=", nap },
-		{ "spin=", spin },
-		{ "hop=", hop },
-		{ "bump=", bump },
-		{ "getppid=", call_getppid },
-		{ "name=", name },
-		{ "thread:", in_thread },
-		{ "child:", in_child },
-		{ "worker:", in_worker },
-		{ "idle=", idle_threads },
-		{ "region:", region },
-		{ "control=", control },
-		{ "-", take_orders },
+		{ "touch=", touch },	  { "nap=", nap },	     { "spin=", spin },
+		{ "hop=", hop },	  { "bump=", bump },	     { "getppid=", call_getppid },
+		{ "name=", name },	  { "thread:", in_thread },  { "child:", in_child },
+		{ "worker:", in_worker }, { "idle=", idle_threads }, { "region:", region },
+		{ "control=", control },  { "-", take_orders },
 	};
 
 	for (size_t i = 0; i < sizeof(orders) / sizeof(*orders); i++) {

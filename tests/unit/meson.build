@@ -2,6 +2,7 @@
 unit_tests = [
   'base',
   'perfdata',
+  'stat',
   'tasks',
   'user_page',
 ]
