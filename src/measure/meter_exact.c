@@ -6,7 +6,10 @@
 
 #include <string.h>
 
-enum { COLUMN_INSTRUCTIONS, COLUMN_BRANCHES };
+enum {
+	COLUMN_INSTRUCTIONS,
+	COLUMN_BRANCHES
+};
 
 struct exact_meter {
 	struct meter meter;
@@ -24,8 +27,9 @@ static void record(struct exact_meter *meter, const struct exact_thread *from)
 	struct target_thread thread = { from->pid, from->tid, "" };
 
 	memcpy(thread.comm, from->comm, sizeof(thread.comm) - 1);
-	ledger_update(&meter->ledger, &thread,
-		      (uint64_t[LEDGER_COLUMNS]){ from->counts.instructions, from->counts.branches });
+	ledger_update(
+		&meter->ledger, &thread,
+		(uint64_t[LEDGER_COLUMNS]){ from->counts.instructions, from->counts.branches });
 }
 
 /* In a long run a tid can come round again; its threads then share a row. */
@@ -77,9 +81,9 @@ static void finish(struct meter *meter)
 
 static size_t column_of(const struct plan_step *step)
 {
-	return event_is(&step->event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS) ?
-		       COLUMN_INSTRUCTIONS :
-		       COLUMN_BRANCHES;
+	return event_is(&step->event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS)
+		       ? COLUMN_INSTRUCTIONS
+		       : COLUMN_BRANCHES;
 }
 
 /* Regions and the mix are known only as totals of the whole run. */
@@ -102,7 +106,8 @@ static void add_regions(struct exact_meter *meter, row_list *rows)
 	size_t count = exact_regions(meter->exact, &regions);
 
 	for (size_t i = 0; i < count; i++) {
-		STEPS_WITH(step, bench, METHOD_EXACT) {
+		STEPS_WITH(step, bench, METHOD_EXACT)
+		{
 			struct row *row = bench_add_row(bench, rows, step, NULL);
 
 			take_total(bench, row, regions[i].totals[column_of(step)]);
@@ -136,8 +141,10 @@ static void add_entry(const struct bench *bench, const struct ledger_entry *entr
 	struct cause cause;
 
 	cause_set(&cause, CAUSE_TARGET_IDLE, "the target ran no instruction while it was counted");
-	STEPS_WITH(step, bench, METHOD_EXACT) {
-		struct row *row = bench_add_row(bench, rows, step, entry->thread.tid ? &place : NULL);
+	STEPS_WITH(step, bench, METHOD_EXACT)
+	{
+		struct row *row =
+			bench_add_row(bench, rows, step, entry->thread.tid ? &place : NULL);
 
 		row_take_count(bench, row, ledger_count(entry, column_of(step), since_mark),
 			       SOURCE_EXACT);
@@ -168,7 +175,7 @@ static void read_rows(struct meter *meter, enum span span, row_list *rows)
 	const struct cause *fault = exact_cause(self(meter)->exact);
 	if (fault) {
 		STEPS_WITH(step, bench, METHOD_EXACT)
-			row_withdraw(bench_add_row(bench, rows, step, NULL), fault);
+		row_withdraw(bench_add_row(bench, rows, step, NULL), fault);
 		if (bench->request->mix)
 			row_withdraw(add_mix_row(bench, rows, "mix", 0), fault);
 		return;
@@ -194,10 +201,9 @@ static void destroy(struct meter *meter)
 
 struct meter *exact_meter_create(struct bench *bench)
 {
-	static const struct meter_type type = { .enable = enable,
-						.finish = finish,
-						.read = read_rows,
-						.destroy = destroy };
+	static const struct meter_type type = {
+		.enable = enable, .finish = finish, .read = read_rows, .destroy = destroy
+	};
 	const struct measure_request *request = bench->request;
 	struct exact_meter *meter = NEW(struct exact_meter);
 

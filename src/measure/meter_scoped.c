@@ -36,7 +36,7 @@ static void add_rows(const struct bench *bench, row_list *rows, const struct rea
 		     const struct place *place)
 {
 	STEPS_WITH(step, bench, METHOD_TASK_COUNTER)
-		row_take_reading(bench_add_row(bench, rows, step, place), readings++);
+	row_take_reading(bench_add_row(bench, rows, step, place), readings++);
 }
 
 static size_t add_threads(struct scoped_meter *meter, row_list *rows)
@@ -113,14 +113,13 @@ static void note_lost_regions(struct scoped_meter *meter)
 
 struct meter *scoped_meter_create(struct bench *bench)
 {
-	static const struct meter_type type = { .enable = enable,
-						.finish = finish,
-						.read = read_rows,
-						.destroy = destroy };
+	static const struct meter_type type = {
+		.enable = enable, .finish = finish, .read = read_rows, .destroy = destroy
+	};
 	struct scoped_meter *meter = NEW(struct scoped_meter);
 
 	STEPS_WITH(step, bench, METHOD_TASK_COUNTER)
-		VEC_PUSH(&meter->events.events, step->event);
+	VEC_PUSH(&meter->events.events, step->event);
 	meter->events.group_count = bench->request->events->group_count;
 	meter->readings = must_calloc(meter->events.events.count, sizeof(*meter->readings));
 	meter->scoped = scoped_create(
