@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench import exact_memory, exact_speed, library, stat_cost
+from bench import exact_memory, exact_speed, library, recording, stat_cost
 from bench.harness import Bench
 
 
@@ -20,5 +20,7 @@ SUITES = {
     "memory": Suite(exact_memory.run, "the exact engine's memory, over native"),
     "exact-profile": Suite(exact_speed.profile, "complete exact profiles, over native"),
     "stat": Suite(stat_cost.run, "the time and memory of stat itself, beside perf"),
+    "record": Suite(recording.record, "the start-up and the overhead of record, beside perf"),
+    "script": Suite(recording.script, "script on 300,000 stacks, beside perf"),
     "library": Suite(library.run, "a reading through libtally, beside a bare read"),
 }

@@ -207,7 +207,7 @@ static struct error *snapshot(const struct kernel_source *kernel)
 {
 	const struct recording *recording = kernel->recording;
 	struct record_sink *sink = perfdata_sink(recording->writer);
-	bool data = recording->settings->sampling.addresses;
+	bool data = sampling_maps_data(&recording->settings->sampling);
 
 	if (samples_kernel(kernel))
 		TRY(snapshot_kernel(sink));

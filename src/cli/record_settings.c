@@ -104,7 +104,9 @@ static struct error *parse_ring_size(void *context, const char *value)
 	AUTO_FREE char *digits = must_strndup(value, length - (unit != NULL));
 	int64_t scale = unit ? 1 << 10 * (unit - units) : getpagesize(), number;
 
-	TRY(parse_integer(digits, 1, RING_SIZE_MAX / scale, &number));
+	TRY(parse_integer(digits, 1, INT64_MAX, &number));
+	if (number > RING_SIZE_MAX / scale)
+		return error_create("%s is more than the limit of 1G", value);
 	for (*size = getpagesize(); *size < (size_t)(number * scale);)
 		*size *= 2;
 	return NULL;

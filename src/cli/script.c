@@ -15,7 +15,7 @@ struct settings {
 	struct script_options view;
 	struct symbol_options symbols;
 	struct sample_filter filter;
-	bool demangle, header, header_only;
+	bool no_inline, demangle, header, header_only;
 	bool show_tasks, show_mmaps, show_switches, show_losses;
 };
 
@@ -38,8 +38,9 @@ static const struct command_option options[] = {
 	{ 'G', "hide-call-graph", NULL, "Only the sampled address, with no callers",
 	  SET(view.hide_stacks) },
 	{ 0, "max-stack", "N", "At most N frames of a stack", SET(view.max_stack) },
-	{ 0, "inline", NULL, "Inlined functions too; on unless `--no-inline` is given",
-	  SET(view.inlined) },
+	{ 0, "inline", NULL, "Inlined functions in all stacks; the default is in DWARF stacks only",
+	  SET(view.inlined_always) },
+	{ 0, "no-inline", NULL, "Inlined functions in no stack", SET(no_inline) },
 	{ 0, "demangle", NULL, "Readable C++ and Rust names; on unless `--no-demangle` is given",
 	  SET(demangle) },
 	{ 0, "full-source-path", NULL, "Source files with their folders", SET(view.full_paths) },
@@ -165,6 +166,8 @@ static struct error *print(struct settings *settings, struct playback *playback)
 	TRY(check(settings, perfdata_info(playback->reader)));
 	TRY(output_open(&output, NULL, OUTPUT_TRUNCATE));
 	settings->symbols.recording = playback->path;
+	settings->view.inlined_if_unwound = !settings->no_inline;
+	settings->view.inlined_always &= !settings->no_inline;
 	settings->symbols.mangled = !settings->demangle;
 	if (isatty(STDOUT_FILENO))
 		playback->progress = (struct progress){ 0 };
@@ -179,7 +182,7 @@ static struct error *print(struct settings *settings, struct playback *playback)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .view = { .inlined = true, .max_stack = STACK_DEPTH_MAX },
+	struct settings settings = { .view = { .max_stack = STACK_DEPTH_MAX },
 				     .demangle = true };
 	AUTO(playback_close) struct playback playback = { 0 };
 

@@ -13,7 +13,7 @@
 #define RING_SIZE_FOR_STACKS                                                                       \
 	(4 << 20) /* 4,000 copies of the stack a second fill the other in 16 ms */
 #define RING_SIZE_MIN (128 << 10)
-#define GROUP_MAX 64
+#define READ_SIZE_MAX (16 << 10) /* the kernel refuses a group that would read as more */
 
 struct sampler {
 	struct sampler_options options;
@@ -338,7 +338,7 @@ struct counter_state {
  */
 static struct counter_state read_counter(const struct sampler_channel *channel, size_t slot)
 {
-	uint64_t words[3 + 3 * GROUP_MAX] = { 0 };
+	uint64_t words[READ_SIZE_MAX / sizeof(uint64_t)];
 	bool group = channel->attr.read_format & PERF_FORMAT_GROUP;
 	bool has_lost = channel->attr.read_format & PERF_FORMAT_LOST;
 

@@ -162,7 +162,7 @@ struct perf_event_attr sampling_dummy_attr(const struct sampling *sampling)
 void sampling_track(const struct sampling *sampling, struct perf_event_attr *attr)
 {
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-	attr->mmap_data = sampling->addresses;
+	attr->mmap_data = sampling_maps_data(sampling);
 	attr->context_switch = sampling->switches;
 	attr->build_id = kernel_features()->build_ids;
 }

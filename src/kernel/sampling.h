@@ -28,6 +28,12 @@ struct sampling {
 	int32_t clock;
 };
 
+/* perf's unwinder finds a file's unwind tables only through the mapping that holds them. */
+static inline bool sampling_maps_data(const struct sampling *sampling)
+{
+	return sampling->addresses || sampling->call_graph == CALL_GRAPH_DWARF;
+}
+
 /* Whether this build knows the registers that DWARF unwinding needs. */
 bool sampling_can_unwind(void);
 

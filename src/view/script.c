@@ -35,13 +35,16 @@ struct script *script_create(const struct script_options *options, const struct 
 	struct script *script = NEW(struct script);
 
 	*script = (struct script){ .options = options, .tasks = tasks, .resolver = resolver };
-	script->frames.inlined = options->inlined;
 	script->frames.full_paths = options->full_paths;
 	VEC_EACH(event, &info->events) {
 		bool stacks =
 			event->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !options->hide_stacks;
 		unsigned fields = script_fields_of(&options->fields, &event->attr, stacks);
 		char *name = escaped(escape_terminal, event->name);
+
+		if (fields && (options->inlined_always ||
+			       (options->inlined_if_unwound && event->attr.exclude_callchain_user)))
+			fields |= SCRIPT_INLINED;
 
 		VEC_PUSH(&script->events, (struct event_format){ &event->attr, name, fields,
 								 stacks && fields & SCRIPT_IP });

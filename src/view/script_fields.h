@@ -26,6 +26,7 @@ enum script_field {
 	SCRIPT_PHYS_ADDR = 1 << 19,
 	SCRIPT_INS_LAT = 1 << 20,
 	SCRIPT_BRSTACKOFF = 1 << 21,
+	SCRIPT_INLINED = 1 << 22, /* not for -F: a stack has a line for each inlined function too */
 };
 
 /* By perf_event_attr.type; the last is for every other type. All zeros is the defaults. */

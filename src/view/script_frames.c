@@ -88,13 +88,14 @@ static void render(const struct frame_printer *printer, FILE *out, unsigned fiel
 		   const struct frame *frame)
 {
 	const struct source_frame own = { .function = frame->location->function }, *sources = &own;
+	bool inlined = fields & SCRIPT_INLINED;
 	size_t count = 1;
 
-	if (printer->inlined || fields & SCRIPT_SRCLINE)
+	if (inlined || fields & SCRIPT_SRCLINE)
 		count = location_source(frame->location, &sources);
-	for (size_t i = 0; i < (printer->inlined ? count : 1); i++) {
+	for (size_t i = 0; i < (inlined ? count : 1); i++) {
 		const struct function *function =
-			printer->inlined ? sources[i].function : own.function;
+			inlined ? sources[i].function : own.function;
 
 		fprintf(out, "\t%16" PRIx64, frame_file_offset(frame));
 		print_function(out, fields, function, frame);

@@ -9,7 +9,6 @@ struct frame_texts;
 
 /* Set the options, and leave the rest 0. */
 struct frame_printer {
-	bool inlined;	 /* a stack has a line for each inlined function too */
 	bool full_paths; /* of source files */
 	/* For each set of fields, the text of every frame that has been printed with it. */
 	VEC(struct frame_texts) caches;
