@@ -1,14 +1,97 @@
+/*
+ * The mappings are a treap whose nodes are shared and copied on writing. So a fork costs nothing,
+ * and a change costs the logarithm of their number, in time and in memory.
+ */
 #include "record/space.h"
 
-#include "base/vec.h"
+#include "base/alloc.h"
 
-#include <string.h>
+struct node {
+	struct mapping mapping;
+	struct node *low, *high;
+	uint32_t rank; /* no child's is higher */
+	uint32_t references;
+};
 
 struct address_space {
-	VEC(struct mapping) mappings;
+	struct node *root;
 	uint64_t version;
 	size_t references;
 };
+
+/* A rank from the node's own address is one that no recording can choose. */
+static struct node *node_create(const struct mapping *mapping)
+{
+	struct node *node = NEW(struct node);
+	uint64_t hash = (uintptr_t)node * 0x9e3779b97f4a7c15ull;
+
+	hash = (hash ^ hash >> 32) * 0xff51afd7ed558ccdull;
+	*node = (struct node){ .mapping = *mapping,
+			       .rank = (uint32_t)(hash >> 32),
+			       .references = 1 };
+	return node;
+}
+
+static struct node *node_share(struct node *node)
+{
+	if (node)
+		node->references++;
+	return node;
+}
+
+static void node_release(struct node *node)
+{
+	if (!node || --node->references)
+		return;
+	node_release(node->low);
+	node_release(node->high);
+	free(node);
+}
+
+/* This and the next two take over the references that they are given. */
+static struct node *writable(struct node *node)
+{
+	if (node->references == 1)
+		return node;
+	struct node *copy = NEW(struct node);
+
+	*copy = (struct node){ node->mapping, node_share(node->low), node_share(node->high),
+			       node->rank, 1 };
+	node->references--;
+	return copy;
+}
+
+/* Into the mappings that start below the address, and the others. */
+static void split(struct node *node, uint64_t address, struct node **low, struct node **high)
+{
+	while (node) {
+		node = writable(node);
+		if (node->mapping.start < address) {
+			*low = node;
+			low = &node->high;
+			node = node->high;
+		} else {
+			*high = node;
+			high = &node->low;
+			node = node->low;
+		}
+	}
+	*low = *high = NULL;
+}
+
+static struct node *join(struct node *low, struct node *high)
+{
+	if (!low || !high)
+		return low ? low : high;
+	if (low->rank > high->rank) {
+		low = writable(low);
+		low->high = join(low->high, high);
+		return low;
+	}
+	high = writable(high);
+	high->low = join(low, high->low);
+	return high;
+}
 
 struct address_space *address_space_create(uint64_t version)
 {
@@ -22,8 +105,7 @@ struct address_space *address_space_copy(const struct address_space *space)
 {
 	struct address_space *copy = address_space_create(space->version);
 
-	VEC_EACH(mapping, &space->mappings)
-		VEC_PUSH(&copy->mappings, *mapping);
+	copy->root = node_share(space->root);
 	return copy;
 }
 
@@ -37,71 +119,61 @@ void address_space_release(struct address_space *space)
 {
 	if (--space->references)
 		return;
-	VEC_FREE(&space->mappings);
+	node_release(space->root);
 	free(space);
 }
 
-/* The index of the first mapping that ends after the address. */
-static size_t first_after(const struct address_space *space, uint64_t address)
+/* The mapping, between what is left of those that it covers in part. */
+static struct node *with_remnants(const struct address_space *space, const struct mapping *mapping)
 {
-	size_t low = 0, high = space->mappings.count;
+	const struct mapping *first = address_space_find(space, mapping->start);
+	const struct mapping *last = address_space_find(space, mapping->end);
+	struct node *head = first && first->start < mapping->start ? node_create(first) : NULL;
+	struct node *tail = last && last->start < mapping->end ? node_create(last) : NULL;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (space->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
+	if (head)
+		head->mapping.end = mapping->start;
+	if (tail) {
+		tail->mapping.offset += mapping->end - last->start;
+		tail->mapping.start = mapping->end;
 	}
-	return low;
-}
-
-static void replace(struct address_space *space, size_t first, size_t end,
-		    const struct mapping *parts, size_t count)
-{
-	VEC_RESERVE(&space->mappings, count);
-	struct mapping *items = space->mappings.items;
-	memmove(items + first + count, items + end, (space->mappings.count - end) * sizeof(*items));
-	memcpy(items + first, parts, count * sizeof(*items));
-	space->mappings.count += count - (end - first);
+	return join(join(head, node_create(mapping)), tail);
 }
 
 void address_space_map(struct address_space *space, const struct mapping *mapping, uint64_t version)
 {
-	const struct mapping *items = space->mappings.items;
-	size_t first = first_after(space, mapping->start), end = first, count = 0;
-	struct mapping parts[3];
+	if (mapping->end <= mapping->start)
+		return;
+	const struct mapping *first = address_space_find(space, mapping->start);
+	struct node *added = with_remnants(space, mapping), *low, *rest, *covered, *high;
 
-	while (end < space->mappings.count && items[end].start < mapping->end)
-		end++;
-	if (first < end && items[first].start < mapping->start) {
-		parts[count] = items[first];
-		parts[count++].end = mapping->start;
-	}
-	parts[count++] = *mapping;
-	if (first < end && items[end - 1].end > mapping->end) {
-		parts[count] = items[end - 1];
-		parts[count].offset += mapping->end - parts[count].start;
-		parts[count++].start = mapping->end;
-	}
-	replace(space, first, end, parts, count);
+	split(space->root, first ? first->start : mapping->start, &low, &rest);
+	split(rest, mapping->end, &covered, &high);
+	node_release(covered);
+	space->root = join(join(low, added), high);
 	space->version = version;
+}
+
+const struct mapping *address_space_next(const struct address_space *space, uint64_t address)
+{
+	const struct mapping *found = NULL;
+
+	for (const struct node *node = space->root; node;) {
+		if (node->mapping.end <= address) {
+			node = node->high;
+			continue;
+		}
+		found = &node->mapping;
+		node = found->start > address ? node->low : NULL;
+	}
+	return found;
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
-	size_t index = first_after(space, address);
+	const struct mapping *next = address_space_next(space, address);
 
-	if (index == space->mappings.count || space->mappings.items[index].start > address)
-		return NULL;
-	return &space->mappings.items[index];
-}
-
-size_t address_space_mappings(const struct address_space *space, const struct mapping **mappings)
-{
-	*mappings = space->mappings.items;
-	return space->mappings.count;
+	return next && next->start <= address ? next : NULL;
 }
 
 uint64_t address_space_version(const struct address_space *space)

@@ -48,7 +48,7 @@ const struct address_space *tasks_kernel_space(const struct tasks *tasks);
 
 /* NULL if nothing is mapped there. Mappings are valid until the next tasks_apply(). */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
-/* All of them, by address. They never overlap. */
-size_t address_space_mappings(const struct address_space *space, const struct mapping **mappings);
+/* The lowest mapping that ends after the address, or NULL. Mappings never overlap. */
+const struct mapping *address_space_next(const struct address_space *space, uint64_t address);
 /* Spaces with the same version, which is never 0, have the same mappings: a key for caches. */
 uint64_t address_space_version(const struct address_space *space);

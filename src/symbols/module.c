@@ -31,13 +31,12 @@ static void set_problem(struct module *module, const struct error *error)
 
 static const struct mapping *kernel_image(const struct tasks *tasks)
 {
-	const struct mapping *mappings;
-	size_t count = address_space_mappings(tasks_kernel_space(tasks), &mappings);
+	const struct address_space *space = tasks_kernel_space(tasks);
+	const struct mapping *mapping = address_space_next(space, 0);
 
-	for (size_t i = 0; i < count; i++)
-		if (starts_with(mappings[i].file->path, KERNEL_NAME))
-			return &mappings[i];
-	return NULL;
+	while (mapping && !starts_with(mapping->file->path, KERNEL_NAME))
+		mapping = address_space_next(space, mapping->end);
+	return mapping;
 }
 
 /* "/lib/modules/6.1/snd-pcm.ko.xz" is "[snd_pcm]". */

@@ -1,6 +1,8 @@
 #include "record/tasks.h"
 #include "unit.h"
 
+#include <string.h>
+
 #define PAGES 64
 
 static void map(struct tasks *tasks, pid_t pid, uint64_t start, uint64_t size, uint64_t offset)
@@ -50,6 +52,31 @@ TEST(overlapping_mappings_agree_with_a_table_of_pages)
 	}
 }
 
+TEST(processes_that_fork_at_random_never_see_each_others_changes)
+{
+	struct tasks *tasks = tasks_create();
+	uint64_t tables[5][2 * PAGES] = { 0 };
+	unsigned seed = 1;
+
+	for (uint64_t offset = 1000; offset < 2000000; offset += 1000) {
+		pid_t pid = 1 + rand_r(&seed) % 4, parent = 1 + rand_r(&seed) % 40;
+		uint64_t start = rand_r(&seed) % PAGES, size = rand_r(&seed) % 8;
+
+		if (parent <= 4 && parent != pid) {
+			task_event(tasks, RECORD_FORK, pid, pid, parent);
+			memcpy(tables[pid], tables[parent], sizeof(*tables));
+		}
+		map(tasks, pid, start, size, offset);
+		for (uint64_t i = 0; i < size; i++)
+			tables[pid][start + i] = offset + i;
+		for (pid = 1; pid <= 4; pid++)
+			for (uint64_t page = 0; page < ARRAY_SIZE(*tables); page++)
+				assert_int_equal(offset_at(tasks, pid, pid, page),
+						 tables[pid][page]);
+	}
+	tasks_destroy(tasks);
+}
+
 TEST(a_thread_shares_mappings_and_a_child_copies_them)
 {
 	struct tasks *tasks = tasks_create();
@@ -86,6 +113,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(overlapping_mappings_agree_with_a_table_of_pages),
+		cmocka_unit_test(processes_that_fork_at_random_never_see_each_others_changes),
 		cmocka_unit_test(a_thread_shares_mappings_and_a_child_copies_them),
 		cmocka_unit_test(a_reused_pid_starts_afresh_and_outlives_the_exit_of_its_namesake),
 	};
