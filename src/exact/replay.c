@@ -13,7 +13,7 @@ static void push_frame(struct account *account, uint64_t return_pc, uint64_t sp)
 {
 	uint64_t lowest = account->frames.count ? VEC_LAST(&account->frames).lowest : 0;
 
-	if (account->frames.count < MOST_FRAMES)
+	if (account->frames.count < MOST_FRAMES || !return_pc)
 		VEC_PUSH(&account->frames, (struct frame){ return_pc, lowest, sp });
 }
 

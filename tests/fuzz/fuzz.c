@@ -63,6 +63,13 @@ const char *fuzz_path(const void *data, size_t size)
 	return path;
 }
 
+/* To list the vendor's events, for a hint on each unknown name, would take all of the time. */
+void no_vendor_events(const void *visitor) __asm__("__wrap_vendor_each");
+void no_vendor_events(const void *visitor)
+{
+	(void)visitor;
+}
+
 int host_open(const char *path)
 {
 	const char *text = fuzz_host_text ? fuzz_host_text(path) : NULL;

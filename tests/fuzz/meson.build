@@ -11,6 +11,6 @@ endif
 fuzzers = []
 foreach name : fuzz_targets
   fuzzers += executable(name + '_fuzz', name + '_fuzz.c', 'fuzz.c',
-    link_args: '-fsanitize=fuzzer', dependencies: core_dependency)
+    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=vendor_each'], dependencies: core_dependency)
 endforeach
 alias_target('fuzzers', fuzzers)

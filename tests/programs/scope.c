@@ -300,6 +300,22 @@ KEPT void crash(void)
 	__builtin_trap();
 }
 
+KEPT static void plunge(unsigned depth)
+{
+	if (depth)
+		plunge(depth - 1);
+	else
+		work(1);
+	AFTER_CALL();
+}
+
+/* The next argument is the number of nested calls. */
+static void deep(void)
+{
+	plunge((unsigned)strtoul(arguments[2], NULL, 10));
+	touch(100);
+}
+
 static void many_names(void)
 {
 	char name[16];
@@ -370,6 +386,7 @@ static const struct {
 	{ "leader-exit", leader_exit },
 	{ "crash", crash },
 	{ "idle", idle },
+	{ "deep", deep },
 };
 
 /* Takes the faults of the code and the stack beforehand, which leaves only those of touch(). */
