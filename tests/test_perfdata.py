@@ -7,13 +7,13 @@ import resource
 import struct
 
 import pytest
+from support.counting import needs_perf
 from support.recordings import (
     COMPRESSED,
     FINISHED_ROUND,
     PUBLIC,
     SAMPLE,
     count_samples,
-    needs_perf,
     perf_script,
     record,
     records_in,

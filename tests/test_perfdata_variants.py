@@ -4,8 +4,9 @@ import struct
 from dataclasses import dataclass
 
 import pytest
-from support.recordings import SAMPLE, needs_perf, perf_script, script
-from support.run import run, tally
+from support.counting import needs_perf
+from support.recordings import SAMPLE, perf_script, script
+from support.run import ROOT, run, tally
 
 MMAP2, COMM, FORK, ATTR = 10, 3, 7, 64
 HOSTNAME, EVENT_NAMES = 3, 12
@@ -150,3 +151,20 @@ def test_what_perf_records_gives_perfs_lines(spin, data, options):
     assert len(lines) > 100
     assert sorted(lines) == sorted(perf_script(data, *fields))
     assert lines == sorted(lines, key=lambda line: float(line.split()[2].rstrip(":")))
+
+
+@pytest.mark.parametrize(
+    "name, remarks",
+    [
+        ("kernel", ["cpu-clock:u was recorded for cycles:u", "could not record cache-misses"]),
+        ("pipe", ["source : sampled by the kernel, in software"]),
+        ("exact", ["source : the exact count of every instruction"]),
+    ],
+)
+def test_a_recording_of_the_first_release_still_opens(name, remarks):
+    """Users keep their files, so these are never made again. The lines are perf 6.1's."""
+    stored = ROOT / "tests" / "recordings" / f"0.1.0-{name}.data"
+    lines = script(stored, "-G", "--ns", "-F", "comm,pid,tid,time,period,event,ip")
+    assert lines == stored.with_suffix(".txt").read_text().splitlines()
+    result = tally("script", "-i", stored, "--header", "-F", "tid")
+    assert [remark for remark in remarks if remark not in result.stdout + result.stderr] == []

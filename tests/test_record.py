@@ -5,15 +5,17 @@ import re
 import resource
 import signal
 import stat
+import struct
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from support.counting import needs_exact, needs_perf, needs_root
 from support.recordings import (
     COMPRESSED,
+    THROTTLE,
     count_samples,
-    needs_perf,
     perf_script,
     record,
     recorder,
@@ -28,7 +30,6 @@ from support.run import TALLY, run, tally
 
 CLOCK = ("-e", "cpu-clock:u")
 EACH_MS = (*CLOCK, "-c", "1000000")
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def symbols(path):
@@ -118,6 +119,24 @@ def test_the_command_line_of_cargo_flamegraph_gives_whole_stacks(program, data):
     assert re.search(r" inner\+.*\n.* outer\S*\+.*\n.* main\+.*\n(.*\n)*?.* _start\+", text)
 
 
+@needs_perf
+def test_perf_unwinds_the_stacks_that_tally_copies(spin, data):
+    record(data, *CLOCK, "--call-graph", "dwarf,64000", spin, 30)
+    options = ("--no-inline", "-S", "inner", "--max-stack", "3")
+    lines = script(data, *options)
+    assert sum(" main+0x" in line for line in lines) > 50
+    assert lines == perf_script(data, *options)
+    assert data.stat().st_size < count_samples(data.read_bytes()) * 32000
+
+
+def test_frame_pointer_stacks_declare_nothing_that_pprof_refuses(spin, data):
+    record(data, *CLOCK, "-g", spin, 5)
+    content = data.read_bytes()
+    (attrs,) = struct.unpack_from("<Q", content, 24)
+    (sample_type,) = struct.unpack_from("<Q", content, attrs + 24)
+    assert sample_type & 1 << 5 and not sample_type & 1 << 13  # a call chain, and no user stack
+
+
 def test_attaching_samples_every_thread_and_leaves_the_process_running(spin, data):
     with running(spin, 600000, 2) as target:
         target.stdout.readline()
@@ -142,7 +161,7 @@ def test_attaching_to_a_thread_samples_only_that_one(spin, data):
     assert {line.strip() for line in script(data, "-F", "pid,tid")} == {f"{target.pid}/{other}"}
 
 
-@as_root
+@needs_root
 def test_one_cpu_is_sampled_whatever_runs_there(spin, data):
     cpu = max(os.sched_getaffinity(0))
     record(data, "-e", "cpu-clock", "-F", "500", "-C", cpu, "taskset", "-c", cpu, spin, 50)
@@ -150,7 +169,7 @@ def test_one_cpu_is_sampled_whatever_runs_there(spin, data):
     assert "inner" in symbols(data)
 
 
-@as_root
+@needs_root
 def test_all_cpus_names_processes_that_were_already_running(spin, data):
     with running(spin, 200) as target:
         target.stdout.readline()
@@ -174,6 +193,22 @@ def test_control_samples_only_between_enable_and_disable(spin, data, tmp_path):
     result = record(data, *CLOCK, *options, "sh", "-c", steps, env=environment)
     spinners = {line.split()[0] for line in script(data, "-F", "pid,ip,sym") if "inner" in line}
     assert spinners == {result.stdout.strip()}
+
+
+def test_the_dialogue_of_hotspot_records_and_stops(spin, data):
+    assert {"--switch-events", "--sample-cpu"} <= set(tally("record", "--help").stdout.split())
+    control, ack = data.parent / "control", data.parent / "ack"
+    os.mkfifo(control)
+    os.mkfifo(ack)
+    options = ("--control", f"fifo:{control},{ack}", "-D", "-1", "--mmap-pages", "256K")
+    with recorder(data, *CLOCK, *options, "--call-graph", "dwarf", spin, 600000) as recording:
+        with control.open("w", buffering=1) as commands, ack.open() as answers:
+            commands.write("enable\n")
+            assert answers.readline() == "ack\n"
+            wait_for_samples(data, 20)
+            commands.write("stop\n")
+            assert recording.wait() == 0
+    assert hottest(data) == "inner"
 
 
 @pytest.mark.parametrize("line, status", [("exit 3", 3), ("kill -SEGV $$", 139)])
@@ -267,6 +302,20 @@ def test_lost_samples_are_counted_and_shown_by_record_and_script(spin, data):
     assert re.search(rf"\b{lost}\b.* lost|lost {lost}\b", tally("script", "-i", data).stderr)
 
 
+def test_throttles_are_counted_and_shown_by_record_and_script(spin, data):
+    result = record(data, "-e", "cpu-clock:u,task-clock:u", "-c", "10000", spin, 100)
+    throttles = sum(kind == THROTTLE for _, kind, _ in records_in(data.read_bytes()))
+    if not throttles:
+        pytest.skip("this kernel did not throttle at 100 kHz")
+    assert f"throttled {throttles} times" in result.stderr
+    assert f"sampling {throttles} times" in tally("script", "-i", data, "-F", "tid").stderr
+
+
+def test_a_large_group_that_ran_is_not_called_idle(data):
+    result = record(data, "-i", "-e", "{" + ",".join(["faults"] * 100) + "}:uS", "true")
+    assert "target-idle" not in result.stderr
+
+
 def test_a_short_run_is_named_as_the_reason_for_few_samples(data):
     result = record(data, *CLOCK, "-F", "10", "true")
     assert "cpu-clock:u has 0 samples (too-few-samples): too short a run" in result.stderr
@@ -294,10 +343,17 @@ def test_the_clock_stands_in_for_cycles_aloud_and_not_under_strict(spin, data, e
 
 
 @without_pmu
+@needs_exact
+def test_precision_with_no_pmu_names_the_event_that_would_work(data):
+    assert "-e instructions:pp is precise" in record(data, "-e", "cycles:pp", "true").stderr
+
+
+@without_pmu
 def test_an_event_that_cannot_open_is_left_out_aloud(spin, data):
     result = record(data, "-e", "cache-misses,cpu-clock:u", spin, 20)
     assert "cannot record cache-misses (no-pmu" in result.stderr
     assert {line.strip() for line in script(data, "-F", "event")} == {"cpu-clock:u:"}
+    assert "could not record cache-misses (no-pmu" in tally("script", "-i", data).stderr
 
 
 @needs_perf
@@ -313,7 +369,7 @@ def test_the_file_has_the_build_id_of_what_ran_even_if_it_is_replaced(program, s
     assert ours and all("[unknown]" in line for line in ours)
 
 
-@as_root
+@needs_root
 @needs_perf
 @pytest.mark.parametrize("output", ["perf.data", "-"])
 def test_tracepoints_print_their_fields_as_perf_does(data, output):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import pytest
 from exact import random_program
 from exact.engine import natively
+from support.counting import needs_perf
 from support.recordings import (
     SAMPLE,
-    needs_perf,
     perf_script,
     record,
     recorder,

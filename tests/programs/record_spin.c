@@ -8,6 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef INNER
+#define INNER noinline
+#endif
+
 static volatile unsigned long sink;
 static long milliseconds;
 
@@ -19,7 +23,7 @@ static int has_time_left(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000 < milliseconds;
 }
 
-__attribute__((noinline)) static void inner(void)
+__attribute__((INNER)) static inline void inner(void)
 {
 	for (int i = 0; i < 500000; i++)
 		sink += i;

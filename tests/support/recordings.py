@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import struct
 import subprocess
 import time
@@ -13,12 +12,11 @@ import pytest
 from support.run import ROOT, TALLY, run, tally
 
 PUBLIC = Path(os.environ.get("TALLY_PUBLIC_RECORDINGS", ROOT.parent / "shared" / "perfdata"))
-SAMPLE, LOST, FINISHED_ROUND, COMPRESSED = 9, 2, 68, 81
+SAMPLE, THROTTLE, FINISHED_ROUND, COMPRESSED = 9, 5, 68, 81
 
 HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("cpu*")) or os.uname().machine != "x86_64"
 
 without_pmu = pytest.mark.skipif(HAS_PMU, reason="this machine has a PMU")
-needs_perf = pytest.mark.skipif(not shutil.which("perf"), reason="perf is not installed")
 
 
 def samples_written(result):
