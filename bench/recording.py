@@ -3,6 +3,7 @@
 
 import subprocess
 from pathlib import Path
+from statistics import median
 
 from bench.harness import (
     PROGRAMS,
@@ -49,8 +50,11 @@ def overhead(bench: Bench) -> None:
             times[name].append(float(execute(command).split()[0]))
     native = min(times["native"])
     percent = {tool: 100 * (min(times[tool]) / native - 1) for tool in TOOLS}
+    noise = 100 * (median(times["native"]) / native - 1)
+    bench.figure("noise: the median native run over the best", noise, "%")
     bench.figure("perf's overhead at 4 kHz", percent["perf"], "%")
-    bench.figure("tally's overhead at 4 kHz", percent["tally"], "%", at_most=percent["perf"])
+    label = "tally's, against perf's plus the noise"
+    bench.figure(label, percent["tally"], "%", at_most=round(percent["perf"] + noise, 3))
 
 
 def record_stacks(count: int) -> Path:
@@ -74,9 +78,12 @@ def script(bench: Bench) -> None:
     costs = interleave(commands | {"tenth": [TALLY, "script", "-i", small]}, bench.runs)
     bench.figure("stacks in the recording", count_samples(large))
     print_row("script, s", *(f"{tool} {costs[tool].wall:.2f}" for tool in TOOLS))
+    print_row("script, CPU s", *(f"{tool} {costs[tool].cpu:.2f}" for tool in TOOLS))
     print_row("script, MB", *(f"{tool} {costs[tool].peak_mb:.0f}" for tool in TOOLS))
     speed = costs["perf"].wall / costs["tally"].wall
     bench.figure("script, times faster than perf", speed, "x", at_least=3)
+    slowing = costs["tally"].cpu / costs["tenth"].cpu
+    bench.figure("script, CPU time at ten times the samples", slowing, "x", at_most=12)
     growth = costs["tally"].peak_mb / costs["tenth"].peak_mb
     bench.figure("script, memory at ten times the samples", growth, "x", at_most=1.5)
 

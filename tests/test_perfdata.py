@@ -13,6 +13,7 @@ from support.recordings import (
     FINISHED_ROUND,
     PUBLIC,
     SAMPLE,
+    THROTTLE,
     count_samples,
     perf_script,
     record,
@@ -78,6 +79,15 @@ def test_samples_are_sorted_across_rounds(tmp_path):
     result = read(tmp_path, pipe_form(attr(), *records))
     assert result.stdout == "".join(
         f"    0.00000000{time}: \n" for time in [1, 3, 4, 5, 6, 7, 8, 9]
+    )
+
+
+def test_losses_and_throttles_are_counted_once(tmp_path):
+    lost, throttle = raw(2, struct.pack("<QQ", 1, 20)), raw(THROTTLE, bytes(24))
+    result = read(tmp_path, pipe_form(attr(), sample(1), lost, throttle, lost, throttle, throttle))
+    assert result.stderr == (
+        "tally: the recorder lost 40 records, beside 1 samples\n"
+        "tally: the kernel throttled the sampling 3 times\n"
     )
 
 

@@ -15,6 +15,7 @@ from support.counting import needs_exact, needs_perf, needs_root
 from support.recordings import (
     COMPRESSED,
     THROTTLE,
+    assert_same_as_perf,
     count_samples,
     perf_script,
     record,
@@ -79,9 +80,8 @@ def test_a_period_samples_exactly_every_nth_software_event(spin, data):
 )
 def test_perf_prints_the_same_lines_from_what_tally_writes(spin, data, options):
     record(data, *CLOCK, *options, spin, 60)
-    lines = script(data, "--no-inline")
-    assert any(" inner+0x" in line for line in lines)
-    assert lines == perf_script(data, "--no-inline")
+    assert "inner" in symbols(data)
+    assert_same_as_perf(data)
 
 
 @needs_perf
@@ -102,7 +102,7 @@ def test_a_pipe_is_read_by_both_and_holds_none_of_the_commands_output(spin, data
     assert "spinning\n" in result.stderr
     piped = run("sh", "-c", 'cat "$1" | "$0" script -i -', TALLY, data)
     assert len(piped.stdout.splitlines()) == samples_written(result) > 0
-    assert piped.stdout.splitlines() == perf_script(data)
+    assert_same_as_perf(data, ours=piped.stdout.splitlines())
 
 
 def test_compression_shrinks_the_file(spin, data):
@@ -303,7 +303,7 @@ def test_lost_samples_are_counted_and_shown_by_record_and_script(spin, data):
 
 
 def test_throttles_are_counted_and_shown_by_record_and_script(spin, data):
-    result = record(data, "-e", "cpu-clock:u,task-clock:u", "-c", "10000", spin, 100)
+    result = record(data, "-e", "cpu-clock", "-c", "10000", spin, 200)
     throttles = sum(kind == THROTTLE for _, kind, _ in records_in(data.read_bytes()))
     if not throttles:
         pytest.skip("this kernel did not throttle at 100 kHz")

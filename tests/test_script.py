@@ -21,8 +21,8 @@ def recorded(program, tmp_path_factory):
 
 
 def in_spin(read, path, *options):
-    """Leaves out the loader and libc, whose names depend on the machine's debug files."""
-    return read(path, "--dsos", "record_spin", *options)
+    """Leaves out PLT stubs, which perf misnames."""
+    return read(path, "--dsos", "record_spin", "-S", "inner,outer", *options)
 
 
 @needs_perf
@@ -36,7 +36,7 @@ def in_spin(read, path, *options):
         "-G -F time,ip,sym,symoff,srcline",
         "-G -F ip,srcline --full-source-path",
         "--max-stack 2",
-        "-S inner -c record_spin -G",
+        "-c record_spin -G",
     ],
 )
 def test_options_print_what_they_do_in_perf(recorded, options):
@@ -110,7 +110,7 @@ def test_a_piped_recording_is_read_from_standard_input_by_default(spin, tmp_path
 @pytest.mark.parametrize(
     "options, message",
     [
-        ("-F tim", "did you mean 'time'"),
+        ("-F peroid", "did you mean 'period'"),
         ("-F comm,+pid", "cannot be mixed"),
         ("-F +brstack", "do not have the field 'brstack'; record with -b"),
         ("--time 10%/1", "is not START,END in seconds"),

@@ -122,8 +122,9 @@ static bool shows(const struct settings *settings, struct tasks *tasks, struct r
 	return sample_filter_accepts_function(filter, frame.location->function);
 }
 
-static void print_records(const struct settings *settings, struct playback *playback, FILE *out)
+static struct error *print_records(const struct settings *settings, struct playback *playback, struct output *output)
 {
+	FILE *out = output->stream;
 	const struct perfdata_info *info = perfdata_info(playback->reader);
 	struct tasks *tasks = tasks_create();
 	struct resolver *resolver = resolver_create(tasks, info, &settings->symbols);
@@ -134,13 +135,14 @@ static void print_records(const struct settings *settings, struct playback *play
 		if (shows(settings, tasks, resolver, record))
 			script_print(script, record, out);
 	}
-	fflush(out);
+	struct error *error = output_flush(output);
 	playback_remarks(playback, resolver);
 	if (script_problem(script))
 		print_note("%s", script_problem(script)->message);
 	script_destroy(script);
 	resolver_destroy(resolver);
 	tasks_destroy(tasks);
+	return error;
 }
 
 static struct error *check(struct settings *settings, const struct perfdata_info *info)
@@ -176,7 +178,7 @@ static struct error *print(struct settings *settings, struct playback *playback)
 	if (settings->header || settings->header_only)
 		print_header(output.stream, perfdata_info(playback->reader));
 	if (!settings->header_only)
-		print_records(settings, playback, output.stream);
+		TRY(print_records(settings, playback, &output));
 	return output_close(&output);
 }
 

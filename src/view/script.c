@@ -147,14 +147,28 @@ static void print_memory(struct script *script, const struct event_format *event
 		fprintf(out, "%16u", sample->instruction_latency);
 }
 
+/* A broken chain may hold a pointer to a function, with no call before it. perf names that too. */
+static struct frame as_shown(struct script *script, const struct record *record, struct frame frame)
+{
+	const struct function *function = frame.location->function;
+
+	if (function->named || !frame.past || function->dso->kernel)
+		return frame;
+	struct frame own = resolver_address(script->resolver, record, MODE_USER, frame.address);
+	return own.location->function->named ? own : frame;
+}
+
 static void print_stack(struct script *script, unsigned fields, const struct record *record,
 			FILE *out)
 {
 	struct stack stack = resolver_stack(script->resolver, record);
 
 	putc('\n', out);
-	for (size_t i = 0; i < MIN(stack.depth, script->options->max_stack); i++)
-		print_stack_frame(&script->frames, out, fields, &stack.frames[i]);
+	for (size_t i = 0; i < MIN(stack.depth, script->options->max_stack); i++) {
+		struct frame frame = as_shown(script, record, stack.frames[i]);
+
+		print_stack_frame(&script->frames, out, fields, &frame);
+	}
 }
 
 static void print_address(struct script *script, unsigned fields, const struct record *record,

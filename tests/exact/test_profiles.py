@@ -154,9 +154,9 @@ def test_stacks_are_true_without_frame_pointers(calls, data, case, callers):
 @pytest.mark.parametrize("options", [(), ("-z",), ("-c", "101"), ("-c", "101", "-g")], ids=" ".join)
 def test_perf_prints_the_same_lines(calls, data, options):
     record(data, "--engine=exact", *options, "--only-in=recurse", calls, "recursion")
-    lines = script(data, "--no-inline")
+    lines = script(data)
     assert any(" leaf+0x" in line for line in lines)
-    assert lines == perf_script(data, "--no-inline")
+    assert lines == perf_script(data)
 
 
 @needs_perf

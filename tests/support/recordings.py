@@ -44,6 +44,16 @@ def perf_script(path, *arguments):
     return result.stdout.splitlines()
 
 
+def assert_same_as_perf(path, *arguments, ours=None):
+    """perf misnames PLT stubs and calls that end a function, so only those names may differ."""
+    ours, theirs = ours or script(path, *arguments), perf_script(path, *arguments)
+    assert len(ours) == len(theirs) > 0
+    for own, other in zip(ours, theirs):
+        if re.search(r"@plt\+| _init\+|\+0x0 \(|\[unknown\] \(/", other):
+            own, other = (re.sub(r"\S+ (?=\(\S+\)$)", "", line) for line in (own, other))
+        assert own == other
+
+
 def records_in(data):
     """(offset, type, size) of each whole record in the data section of a file."""
     offset, size = struct.unpack_from("<QQ", data, 40)
