@@ -1,5 +1,11 @@
 if get_option('analysis')
   sources += files(
+    'call_tree.c',
+    'difference.c',
+    'listing.c',
+    'name_tree.c',
     'profile.c',
+    'sort_key.c',
+    'table.c',
   )
 endif

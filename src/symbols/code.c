@@ -6,7 +6,7 @@ struct code function_code(const struct function *function)
 {
 	const struct image *image = ((const struct module *)function->dso)->image;
 
-	if (!image || !function->size)
+	if (!image)
 		return (struct code){ 0 };
 	return (struct code){ image_bytes(image, function->start, function->size), image->machine,
 			      image->modified };

@@ -1,6 +1,7 @@
 if get_option('analysis')
   sources += files(
     'code.c',
+    'disassembly.c',
     'elf_symbols.c',
     'expression.c',
     'frame_chain.c',
@@ -17,5 +18,5 @@ if get_option('analysis')
     'symtab.c',
     'unwind.c',
   )
-  libraries += dependency('libdw', static: link_static)
+  libraries += [dependency('libdw', static: link_static), cc.find_library('Zydis')]
 endif

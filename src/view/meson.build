@@ -25,3 +25,34 @@ if get_option('analysis')
   )
   libraries += dependency('libtraceevent', static: link_static)
 endif
+
+# The views of tally report, annotate and diff.
+if get_option('analysis')
+  page = configuration_data()
+  foreach kind : ['html', 'css', 'js']
+    text = import('fs').read('flamegraph.' + kind)
+    page.set('FLAMEGRAPH_' + kind.to_upper(),
+      '"' + text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n') + '"')
+  endforeach
+  configure_file(output: 'flamegraph_page.h', configuration: page)
+  sources += custom_target(input: 'pprof.proto', output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
+    command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@',
+      '@INPUT@'])
+  sources += files(
+    'annotate.c',
+    'callgrind.c',
+    'diff.c',
+    'flamegraph.c',
+    'folded.c',
+    'grid.c',
+    'pprof.c',
+    'report_json.c',
+    'report_notes.c',
+    'report_text.c',
+    'source_text.c',
+  )
+  libraries += [
+    dependency('libprotobuf-c', static: link_static),
+    dependency('zlib', static: link_static),
+  ]
+endif

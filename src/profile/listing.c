@@ -1,0 +1,102 @@
+#include "profile/listing.h"
+
+#include "symbols/code.h"
+#include "symbols/disassembly.h"
+#include "symbols/search.h"
+
+static int compare_listings(const void *left, const void *right)
+{
+	const struct listing *a = left, *b = right;
+
+	return ORDER(b->weight.period, a->weight.period) ?: ORDER(a->function->start, b->function->start);
+}
+
+static int compare_instructions(const void *left, const void *right)
+{
+	const struct instruction *a = left, *b = right;
+
+	return ORDER(a->location->address, b->location->address);
+}
+
+void listings_build(const struct table *table, listing_list *listings)
+{
+	AUTO(map_free) struct map numbers = { 0 };
+
+	for (size_t i = 0; i < stack_set_count(&table->stacks); i++) {
+		struct weighted_stack stack = stack_set_get(&table->stacks, i);
+		const struct step *step = table_step(table, stack.items[1]);
+		uint64_t *number = map_slot(&numbers, (uintptr_t)step->function);
+
+		if (!*number) {
+			VEC_PUSH(listings, (struct listing){ .function = step->function });
+			*number = listings->count;
+		}
+		struct listing *listing = &listings->items[*number - 1];
+		weight_add(&listing->weight, stack.weight);
+		VEC_PUSH(&listing->instructions,
+			 (struct instruction){ .location = step->location, .weight = stack.weight });
+	}
+	VEC_SORT(listings, compare_listings);
+}
+
+/* A sampled address is the start of an instruction, whatever the bytes before it seem to say. */
+static void disassemble_all(struct listing *listing, const struct code *code, bool intel_syntax)
+{
+	const struct function *function = listing->function;
+	size_t sampled = listing->instructions.count, next = 0;
+
+	for (uint64_t at = function->start, size; at - function->start < function->size; at += size) {
+		const struct location *location = dso_location(function->dso, at);
+		char *text = disassemble(function, code, at, intel_syntax, &size);
+
+		if (next < sampled && listing->instructions.items[next].location == location)
+			listing->instructions.items[next++].text = text;
+		else if (location)
+			VEC_PUSH(&listing->instructions, (struct instruction){ .location = location, .text = text });
+		else
+			free(text);
+		if (next < sampled && listing->instructions.items[next].location->address > at)
+			size = MIN(size, listing->instructions.items[next].location->address - at);
+	}
+	VEC_SORT(&listing->instructions, compare_instructions);
+}
+
+static const char *problem_of(const struct function *function, const struct code *code)
+{
+	if (function->dso->problem)
+		return function->dso->problem;
+	if (!function->named)
+		return "no symbol covers this code; install its debug symbols";
+	if (!code->bytes)
+		return "the code is in no file that tally reads";
+	return can_disassemble(code) ? NULL : "only x86 code is disassembled";
+}
+
+void listing_complete(struct listing *listing, bool intel_syntax)
+{
+	struct code code = function_code(listing->function);
+	const struct source_frame *frames;
+
+	VEC_SORT(&listing->instructions, compare_instructions);
+	listing->built = code.built;
+	listing->problem = problem_of(listing->function, &code);
+	if (!listing->problem)
+		disassemble_all(listing, &code, intel_syntax);
+	VEC_EACH(instruction, &listing->instructions) {
+		size_t count = location_source(instruction->location, &frames);
+
+		instruction->file = frames[0].file;
+		instruction->line = frames[0].line;
+		instruction->inlined = count > 1 ? frames[0].function : NULL;
+	}
+}
+
+void listings_free(listing_list *listings)
+{
+	VEC_EACH(listing, listings) {
+		VEC_EACH(instruction, &listing->instructions)
+			free(instruction->text);
+		VEC_FREE(&listing->instructions);
+	}
+	VEC_FREE(listings);
+}

@@ -1,0 +1,39 @@
+/* A recording that has been read, and the formats that it can be written in. */
+#pragma once
+
+#include "perfdata/reader.h"
+#include "profile/table.h"
+
+#include <stdio.h>
+
+struct report_style {
+	double row_limit, tree_limit; /* in percent: what is smaller is left out */
+	bool callers, callees;	      /* trees under each row */
+	bool usual_trees;	      /* the format's own choice of those, instead */
+	bool show_samples, show_period, full_paths;
+	bool header, quiet;
+	const char *separator; /* between columns, in place of padding; or NULL */
+};
+
+struct report {
+	const char *path;
+	const struct perfdata_reader *reader;
+	const struct profile *profile;
+	VEC(struct table) tables; /* one for each event that is shown */
+	struct report_style style;
+};
+
+static inline const struct perfdata_event *report_event(const struct report *report,
+							const struct table *table)
+{
+	return &perfdata_info(report->reader)->events.items[table->event];
+}
+
+void report_text(FILE *out, const struct report *report);
+void report_json(FILE *out, const struct report *report);
+/* These take the first table. Its keys are comm and symbol. */
+void report_folded(FILE *out, const struct report *report);
+void report_flamegraph(FILE *out, const struct report *report);
+/* These too. Its keys are comm and address, and for pprof also pid and tid. */
+void report_pprof(FILE *out, const struct report *report);
+void report_callgrind(FILE *out, const struct report *report);

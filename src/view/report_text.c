@@ -1,0 +1,164 @@
+#include "view/escape.h"
+#include "view/header.h"
+#include "view/report_notes.h"
+#include "view/report_parts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define TREE_MARGIN "            "
+#define BRANCH_WIDTH 11
+
+static const char *inlined_mark(const struct function *function)
+{
+	return function->inlined ? " (inlined)" : "";
+}
+
+void grid_key_columns(struct grid *grid, const struct sort_keys *keys)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		grid_column(grid, sort_key_title(keys->items[i]), false);
+}
+
+void grid_key_cells(struct grid *grid, const struct sort_keys *keys, const struct row_key *row,
+		    bool full_paths)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		AUTO_FREE char *text = row_key_text(row, keys->items[i], full_paths);
+
+		if (keys->items[i] == KEY_SYMBOL)
+			grid_cell(grid, "[%c] %s%s", row->function->dso->kernel ? 'k' : '.', text,
+				  inlined_mark(row->function));
+		else
+			grid_cell(grid, "%s", text);
+	}
+}
+
+static void add_columns(struct grid *grid, const struct table *table, const struct report_style *style)
+{
+	grid_column(grid, table->options.children ? "Children" : "Overhead", true);
+	if (table->options.children)
+		grid_column(grid, "Self", true);
+	if (style->show_samples)
+		grid_column(grid, "Samples", true);
+	if (style->show_period)
+		grid_column(grid, "Period", true);
+	grid_key_columns(grid, &table->options.keys);
+}
+
+static void add_row(struct grid *grid, const struct table *table, const struct row *row,
+		    const struct report_style *style)
+{
+	if (table->options.children)
+		grid_cell(grid, "%.2f%%", table_percent(table, row->children));
+	grid_cell(grid, "%.2f%%", table_percent(table, row->self));
+	if (style->show_samples)
+		grid_cell(grid, "%" PRIu64, row->self.samples);
+	if (style->show_period)
+		grid_cell(grid, "%" PRIu64, row->self.period);
+	grid_key_cells(grid, &table->options.keys, &row->key, style->full_paths);
+}
+
+static void print_step(FILE *out, const struct step *step)
+{
+	escape_terminal(out, function_label(step->function));
+	fputs(inlined_mark(step->function), out);
+	if (step->file && step->line) {
+		putc(' ', out);
+		escape_terminal(out, basename(step->file));
+		fprintf(out, ":%" PRIu64, step->line);
+	}
+	putc('\n', out);
+}
+
+/* A frame that has all of its parent's weight goes straight under it, with no share of its own. */
+static void print_branches(FILE *out, const struct table *table, const call_tree *tree)
+{
+	AUTO(vec_guard) VEC(char) margin = { 0 };
+	AUTO_FREE size_t *widths = must_calloc(tree->count + 1, sizeof(*widths)); /* by depth */
+
+	VEC_RESERVE(&margin, tree->count * BRANCH_WIDTH + 1);
+	VEC_EACH(branch, tree) {
+		size_t width = widths[branch->depth];
+		bool continues = branch->depth && branch[-1].depth < branch->depth &&
+				 branch[-1].weight.samples == branch->weight.samples;
+
+		fprintf(out, TREE_MARGIN "%.*s", (int)width, margin.items);
+		if (!continues) {
+			double share = table_percent(table, branch->weight);
+
+			fprintf(out, "%c--%.2f%%--%s", branch->is_last ? ' ' : '|', share,
+				share < 9.995 ? "-" : "");
+			memset(margin.items + width, ' ', BRANCH_WIDTH);
+			margin.items[width] = branch->is_last ? ' ' : '|';
+			width += BRANCH_WIDTH;
+		}
+		widths[branch->depth + 1] = width;
+		print_step(out, branch->step);
+	}
+}
+
+static bool print_tree(FILE *out, struct call_index *index, const struct row *row,
+		       enum call_direction direction)
+{
+	AUTO(vec_guard) call_tree tree = { 0 };
+
+	call_tree_build(index, row, direction, &tree);
+	if (!tree.count)
+		return false;
+	fprintf(out, TREE_MARGIN "%s\n", direction == CALLERS ? "callers:" : "callees:");
+	print_branches(out, index->table, &tree);
+	return true;
+}
+
+/* Unless the user chose: where a row's weight goes, and how its own part was reached. */
+static void print_trees(FILE *out, struct call_index *index, const struct row *row,
+			const struct report_style *style)
+{
+	bool usual = style->usual_trees && !style->separator, printed = false;
+
+	if (row->children.period < index->least)
+		return;
+	if (style->callers || (usual && row->self.samples && row->self.period >= index->least))
+		printed |= print_tree(out, index, row, CALLERS);
+	if (style->callees || (usual && index->table->options.children))
+		printed |= print_tree(out, index, row, CALLEES);
+	fputs(printed ? "\n" : "", out);
+}
+
+static void print_table(FILE *out, const struct report *report, const struct table *table)
+{
+	const struct report_style *style = &report->style;
+	AUTO(grid_free) struct grid grid = { .separator = style->separator };
+	AUTO(call_index_free) struct call_index index = call_index_for(table, style);
+	AUTO(notes_free) note_list notes = { 0 };
+	size_t count = rows_shown(table, style);
+
+	add_columns(&grid, table, style);
+	for (size_t i = 0; i < count; i++)
+		add_row(&grid, table, &table->rows.items[i], style);
+	if (!style->quiet) {
+		notes_on_origin(&notes, report, table);
+		notes_on_stacks(&notes, table);
+		notes_print(out, &notes);
+		grid_print_heading(out, &grid);
+	}
+	for (size_t i = 0; i < count && !ferror(out); i++) {
+		grid_print_row(out, &grid, i);
+		if (profile_event(table->profile, table->event)->has_callers)
+			print_trees(out, &index, &table->rows.items[i], style);
+	}
+}
+
+void report_text(FILE *out, const struct report *report)
+{
+	if (report->style.header)
+		print_header(out, perfdata_info(report->reader));
+	if (!report->style.quiet)
+		fprintf(out, "# Total Lost Samples: %" PRIu64 "\n#\n",
+			perfdata_totals(report->reader)->lost);
+	VEC_EACH(table, &report->tables) {
+		fputs(table == report->tables.items ? "" : "\n", out);
+		print_table(out, report, table);
+	}
+}
