@@ -4,10 +4,13 @@
 
 #include <string.h>
 
+extern const struct command annotate_command;
+extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command help_command;
 extern const struct command list_command;
 extern const struct command record_command;
+extern const struct command report_command;
 extern const struct command script_command;
 extern const struct command stat_command;
 extern const struct command version_command;
@@ -22,7 +25,9 @@ const struct command *const commands[] = {
 	&record_command,
 
 #if TALLY_ANALYSIS
-	/* report, annotate, diff */
+	&report_command,
+	&annotate_command,
+	&diff_command,
 	&script_command,
 
 	/* compare */

@@ -24,4 +24,5 @@ sources += files(
 )
 if get_option('analysis')
   sources += files('playback.c', 'sample_filter.c', 'script.c')
+  sources += files('analysis.c', 'annotate.c', 'diff.c', 'report.c')
 endif

@@ -88,7 +88,8 @@ static void split(struct growth *growth, struct trail *trails, bucket_list *foun
 		weight_add(&bucket->weight, trail->weight);
 	}
 	VEC_EACH(bucket, found) {
-		*bucket = (struct bucket){ buckets[bucket->step].trails, buckets[bucket->step].weight, bucket->step };
+		*bucket = (struct bucket){ buckets[bucket->step].trails,
+					   buckets[bucket->step].weight, bucket->step };
 		buckets[bucket->step] = (struct bucket){ 0 };
 	}
 	VEC_SORT(found, compare_buckets);
@@ -116,11 +117,13 @@ static struct trail start_trail(const struct table *table, const struct row *row
 {
 	struct weighted_stack stack = stack_set_get(&table->stacks, occurrence->stack);
 	size_t own = !sort_keys_have(&table->options.keys, KEY_SYMBOL);
-	size_t start = direction == CALLERS ? occurrence->innermost - own : occurrence->outermost + own;
+	size_t start =
+		direction == CALLERS ? occurrence->innermost - own : occurrence->outermost + own;
 	size_t left = direction == CALLERS ? stack.count - 1 - start : start - 1;
 
 	if (direction == CALLERS && !table->options.children &&
-	    table_row_id(table, stack.items[0], stack.items[table_self_index(table, &stack)]) != row->id)
+	    table_row_id(table, stack.items[0], stack.items[table_self_index(table, &stack)]) !=
+		    row->id)
 		left = 0;
 	return (struct trail){ stack.items + start, left, stack.weight, NULL };
 }

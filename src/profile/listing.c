@@ -8,7 +8,8 @@ static int compare_listings(const void *left, const void *right)
 {
 	const struct listing *a = left, *b = right;
 
-	return ORDER(b->weight.period, a->weight.period) ?: ORDER(a->function->start, b->function->start);
+	return ORDER(b->weight.period, a->weight.period)
+		       ?: ORDER(a->function->start, b->function->start);
 }
 
 static int compare_instructions(const void *left, const void *right)
@@ -33,8 +34,8 @@ void listings_build(const struct table *table, listing_list *listings)
 		}
 		struct listing *listing = &listings->items[*number - 1];
 		weight_add(&listing->weight, stack.weight);
-		VEC_PUSH(&listing->instructions,
-			 (struct instruction){ .location = step->location, .weight = stack.weight });
+		VEC_PUSH(&listing->instructions, (struct instruction){ .location = step->location,
+								       .weight = stack.weight });
 	}
 	VEC_SORT(listings, compare_listings);
 }
@@ -45,14 +46,16 @@ static void disassemble_all(struct listing *listing, const struct code *code, bo
 	const struct function *function = listing->function;
 	size_t sampled = listing->instructions.count, next = 0;
 
-	for (uint64_t at = function->start, size; at - function->start < function->size; at += size) {
+	for (uint64_t at = function->start, size; at - function->start < function->size;
+	     at += size) {
 		const struct location *location = dso_location(function->dso, at);
 		char *text = disassemble(function, code, at, intel_syntax, &size);
 
 		if (next < sampled && listing->instructions.items[next].location == location)
 			listing->instructions.items[next++].text = text;
 		else if (location)
-			VEC_PUSH(&listing->instructions, (struct instruction){ .location = location, .text = text });
+			VEC_PUSH(&listing->instructions,
+				 (struct instruction){ .location = location, .text = text });
 		else
 			free(text);
 		if (next < sampled && listing->instructions.items[next].location->address > at)

@@ -56,7 +56,8 @@ static void add_stack(struct name_tree *tree, const struct table *table, uint32_
 		uint32_t *number = &numbers[stack.items[i]];
 
 		if (!*number)
-			*number = name_number(tree, function_label(function), kind_of(function)) + 1;
+			*number =
+				name_number(tree, function_label(function), kind_of(function)) + 1;
 		node = descend(tree, node, *number - 1, side, period);
 	}
 	tree->nodes.items[node].self[side] += period;

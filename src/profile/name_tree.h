@@ -39,6 +39,7 @@ struct name_tree {
 	size_t stacks;
 };
 
-/* Where the table has the key comm, that is the outermost frame. The table must outlive the tree. */
+/* Where the table has the key comm, that is the outermost frame. The table must outlive the tree.
+ */
 void name_tree_add(struct name_tree *tree, const struct table *table, enum side side);
 void name_tree_free(struct name_tree *tree);

@@ -76,6 +76,8 @@ static void push_frames(struct profile *profile, const struct record *record,
 	const struct function *innermost = stack.frames[0].location->function;
 	bool has_leaf = innermost->dso->kernel == leaf.location->function->dso->kernel;
 
+	if (profile->options.max_stack)
+		stack.depth = MIN(stack.depth, profile->options.max_stack - !has_leaf);
 	VEC_RESERVE(&profile->items, stack.depth);
 	for (size_t i = has_leaf; i < stack.depth; i++)
 		profile->items.items[profile->items.count++] = stack.frames[i].location->id;

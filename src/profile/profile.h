@@ -25,7 +25,8 @@ struct profile_event {
 /* All zeros is the default. */
 struct profile_options {
 	struct symbol_options symbols;
-	bool leaves_only; /* ignore call stacks */
+	bool leaves_only;   /* ignore call stacks */
+	unsigned max_stack; /* the innermost frames that are kept; 0 is all */
 	bool by_cpu;
 	bool (*accept)(const void *context, const struct record *sample, const char *comm);
 	const void *context;

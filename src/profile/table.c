@@ -124,7 +124,8 @@ static void add_stack(struct builder *builder, struct weighted_stack stack)
 
 static uint32_t add_row(struct table *table, uint32_t task, const struct step *step)
 {
-	bool by_dso = has_key(table, KEY_DSO) || step->location || (has_source_key(table) && !step->file);
+	bool by_dso =
+		has_key(table, KEY_DSO) || step->location || (has_source_key(table) && !step->file);
 	struct row_key key;
 
 	memset(&key, 0, sizeof(key));
@@ -196,13 +197,18 @@ void table_build(struct table *table, const struct profile *profile, size_t even
 {
 	const struct profile_event *source = profile_event(profile, event);
 	size_t locations = resolver_location_count(profile_resolver(profile));
-	struct builder builder = { table, .spans = must_calloc(locations + 1, sizeof(struct span)) };
+	struct builder builder = { table,
+				   .spans = must_calloc(locations + 1, sizeof(struct span)) };
 
 	*table = (struct table){ .profile = profile, .event = event, .options = *options };
 	table->options.children &= source->has_callers;
 	table->options.inlined &= !has_source_key(table) && !has_key(table, KEY_ADDRESS);
-	for (size_t i = 0; i < stack_set_count(&source->stacks); i++)
+	for (size_t i = 0; i < stack_set_count(&source->stacks); i++) {
 		add_stack(&builder, stack_set_get(&source->stacks, i));
+		if (options->progress)
+			options->progress(options->progress_context, i,
+					  stack_set_count(&source->stacks));
+	}
 	sum_rows(&builder);
 	VEC_SORT(&table->rows, compare_rows);
 	table->total = options->relative ? table->shown : source->total;

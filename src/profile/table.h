@@ -6,10 +6,13 @@
 struct table_options {
 	struct sort_keys keys;
 	bool children; /* a row for each function on a stack, and not only for the innermost */
-	bool inlined;  /* inlined functions are frames of their own, unless rows are lines or addresses */
+	bool inlined;  /* inlined functions are frames of their own, unless rows are lines or
+			  addresses */
 	bool relative; /* shares are of what the filters let through */
 	bool (*accept)(const void *context, const struct function *function); /* or NULL */
 	const void *context;
+	void (*progress)(void *context, size_t done, size_t total); /* or NULL */
+	void *progress_context;
 };
 
 /* A frame, with no more detail than the keys ask for. */

@@ -16,9 +16,10 @@ bool can_disassemble(const struct code *code)
 /* Numbers are written as objdump writes them. */
 static void set_style(ZydisFormatter *formatter, bool intel_syntax)
 {
-	static const ZydisFormatterProperty unpadded[] = { ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-							   ZYDIS_FORMATTER_PROP_DISP_PADDING,
-							   ZYDIS_FORMATTER_PROP_IMM_PADDING };
+	static const ZydisFormatterProperty unpadded[] = {
+		ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
+		ZYDIS_FORMATTER_PROP_IMM_PADDING
+	};
 
 	ZydisFormatterInit(formatter,
 			   intel_syntax ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);

@@ -4,6 +4,7 @@
 #include "symbols/code.h"
 
 bool can_disassemble(const struct code *code);
-/* The instruction at an address in the function, with the name of its target. The caller frees it. */
+/* The instruction at an address in the function, with the name of its target. The caller frees it.
+ */
 char *disassemble(const struct function *function, const struct code *code, uint64_t address,
 		  bool intel_syntax, uint64_t *size);

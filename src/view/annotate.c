@@ -165,7 +165,9 @@ static void write_instruction(struct page *page, const struct instruction *at)
 {
 	FILE *out = page->out;
 
-	fprintf(out, "{\"address\": \"0x%" PRIx64 "\", \"self\": %" PRIu64 ", \"self_samples\": %" PRIu64 ", ",
+	fprintf(out,
+		"{\"address\": \"0x%" PRIx64 "\", \"self\": %" PRIu64 ", \"self_samples\": %" PRIu64
+		", ",
 		at->location->address, at->weight.period, at->weight.samples);
 	json_text_member(out, "text", at->text);
 	fputs(", ", out);
@@ -211,8 +213,12 @@ static void each_listing(struct page *page, void (*show)(struct page *page), con
 
 void annotate_text(FILE *out, const struct report *report, const struct annotate_style *style)
 {
-	struct page page = { out, report, style, .hot = colour(out, COLOUR_RED),
-			     .dim = colour(out, COLOUR_DIM), .reset = colour(out, COLOUR_RESET) };
+	struct page page = { out,
+			     report,
+			     style,
+			     .hot = colour(out, COLOUR_RED),
+			     .dim = colour(out, COLOUR_DIM),
+			     .reset = colour(out, COLOUR_RESET) };
 
 	VEC_EACH(table, &report->tables) {
 		AUTO(notes_free) note_list notes = { 0 };
@@ -220,7 +226,8 @@ void annotate_text(FILE *out, const struct report *report, const struct annotate
 		fputs(table == report->tables.items ? "" : "\n", out);
 		notes_on_origin(&notes, report, table);
 		if (report->style.row_limit > 0)
-			note_add(&notes, "Functions below %g%% are left out", report->style.row_limit);
+			note_add(&notes, "Functions below %g%% are left out",
+				 report->style.row_limit);
 		if (!report->style.quiet)
 			notes_print(out, &notes);
 		page.table = table;

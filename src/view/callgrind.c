@@ -11,7 +11,12 @@
 #define NO_FILE "???"
 #define NO_CALLEE UINT32_MAX
 
-enum name_space { OBJECTS, FILES, FUNCTIONS, NAME_SPACES };
+enum name_space {
+	OBJECTS,
+	FILES,
+	FUNCTIONS,
+	NAME_SPACES
+};
 
 /* A function, as the format knows one. */
 struct place {
@@ -46,12 +51,14 @@ static struct position position_of(struct graph *graph, const struct location *l
 	const struct source_frame *frames;
 	size_t count = location_source(location, &frames);
 	const struct source_frame *own = &frames[count - 1];
-	struct place place = { { own->function->dso->path, own->file ?: NO_FILE, function_label(own->function) } };
+	struct place place = { { own->function->dso->path, own->file ?: NO_FILE,
+				 function_label(own->function) } };
 
 	return position_in(graph, place, own->line);
 }
 
-static void add_cost(struct graph *graph, struct position from, uint32_t callee, struct weight weight)
+static void add_cost(struct graph *graph, struct position from, uint32_t callee,
+		     struct weight weight)
 {
 	uint32_t key[] = { from.place, from.line, callee };
 
@@ -65,7 +72,8 @@ static void add_cost(struct graph *graph, struct position from, uint32_t callee,
 static void add_stack(struct graph *graph, const struct position *positions, size_t index)
 {
 	struct weighted_stack stack = stack_set_get(&graph->table->stacks, index);
-	struct place command = { { NO_FILE, "(command)", table_task(graph->table, stack.items[0])->comm } };
+	struct place command = { { NO_FILE, "(command)",
+				   table_task(graph->table, stack.items[0])->comm } };
 	struct position caller = position_in(graph, command, 0);
 
 	for (size_t i = stack.count - 1; i > 0; i--) {
@@ -93,7 +101,8 @@ static void write_place(struct graph *graph, const char *prefix, uint32_t number
 		fprintf(graph->out, "%s%s=(%" PRIu32 ")", prefix, keys[space], id + 1);
 		if (id == known) {
 			putc(' ', graph->out);
-			escape_terminal(graph->out, *place->names[space] ? place->names[space] : NO_FILE);
+			escape_terminal(graph->out,
+					*place->names[space] ? place->names[space] : NO_FILE);
 		}
 		putc('\n', graph->out);
 	}

@@ -22,10 +22,13 @@ static bool is_sampled(const struct report *report, const struct table *table)
 	return report_event(report, table)->method != SAMPLING_EXACT_COMPLETE;
 }
 
-static struct pair pair_at(const struct report *baseline, const struct report *candidate, size_t index)
+static struct pair pair_at(const struct report *baseline, const struct report *candidate,
+			   size_t index)
 {
-	struct pair pair = { { baseline, candidate }, &baseline->tables.items[index],
-			     &candidate->tables.items[index], .rows = { 0 } };
+	struct pair pair = { { baseline, candidate },
+			     &baseline->tables.items[index],
+			     &candidate->tables.items[index],
+			     .rows = { 0 } };
 
 	pair.total = (struct difference_row){ NULL, pair.before->shown, pair.after->shown };
 	pair.sampled = is_sampled(baseline, pair.before) || is_sampled(candidate, pair.after);
@@ -50,7 +53,8 @@ static double change_percent(const struct difference_row *row)
 
 static bool is_shown(const struct pair *pair, const struct difference_row *row)
 {
-	return fmax(table_percent(pair->before, row->baseline), table_percent(pair->after, row->candidate)) >=
+	return fmax(table_percent(pair->before, row->baseline),
+		    table_percent(pair->after, row->candidate)) >=
 	       pair->reports[1]->style.row_limit;
 }
 
@@ -70,7 +74,8 @@ static void notes_on_pair(note_list *notes, const struct pair *pair, bool everyt
 	for (size_t i = 0; i < ARRAY_SIZE(pair->reports); i++) {
 		AUTO(notes_free) note_list own = { 0 };
 
-		(everything ? notes_on_everything : notes_on_origin)(&own, pair->reports[i], i ? pair->after : pair->before);
+		(everything ? notes_on_everything : notes_on_origin)(
+			&own, pair->reports[i], i ? pair->after : pair->before);
 		note_add(notes, "%s: %s", i ? "Candidate" : "Baseline", pair->reports[i]->path);
 		VEC_EACH(note, &own)
 			note_add(notes, "  %s", *note);
@@ -151,7 +156,8 @@ static void write_row(FILE *out, const struct pair *pair, const struct differenc
 		row->candidate.period);
 	write_change(out, pair, row);
 	fprintf(out, ", \"baseline_percent\": %.4f, \"candidate_percent\": %.4f",
-		table_percent(pair->before, row->baseline), table_percent(pair->after, row->candidate));
+		table_percent(pair->before, row->baseline),
+		table_percent(pair->after, row->candidate));
 }
 
 static void write_pair(FILE *out, const struct pair *pair)

@@ -63,7 +63,8 @@ static void write_frames(FILE *out, const struct name_tree *tree, bool both)
 	VEC_EACH(node, &tree->nodes) {
 		if (widest(node) < least)
 			continue;
-		fprintf(out, "%s[%" PRIu32 ",%" PRIu32, count ? "," : "", numbers[node->parent], node->name);
+		fprintf(out, "%s[%" PRIu32 ",%" PRIu32, count ? "," : "", numbers[node->parent],
+			node->name);
 		write_sides(out, node->total, both);
 		putc(']', out);
 		numbers[node - tree->nodes.items] = count++;
@@ -142,6 +143,8 @@ void report_flamegraph(FILE *out, const struct report *report)
 	AUTO_FREE char *title = title_of(report);
 
 	notes_on_everything(&notes, report, table);
-	flamegraph_write(out, &(struct flamegraph_text){ title, event->name, (const char *const *)notes.items },
-			 table, NULL);
+	flamegraph_write(
+		out,
+		&(struct flamegraph_text){ title, event->name, (const char *const *)notes.items },
+		table, NULL);
 }

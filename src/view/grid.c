@@ -35,7 +35,8 @@ void grid_cell(struct grid *grid, const char *format, ...)
 	column->width = MAX(column->width, MIN(width, WIDTH_MAX));
 }
 
-static void print_padded(FILE *out, const struct grid_column *column, const char *text, bool is_last)
+static void print_padded(FILE *out, const struct grid_column *column, const char *text,
+			 bool is_last)
 {
 	int padding = (int)(column->width - MIN(characters(text), column->width));
 

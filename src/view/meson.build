@@ -31,8 +31,8 @@ if get_option('analysis')
   page = configuration_data()
   foreach kind : ['html', 'css', 'js']
     text = import('fs').read('flamegraph.' + kind)
-    page.set('FLAMEGRAPH_' + kind.to_upper(),
-      '"' + text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n') + '"')
+    text = text.replace('\\', '\\\\').replace('"', '\\"').replace('?', '\\?').replace('\n', '\\n')
+    page.set('FLAMEGRAPH_' + kind.to_upper(), '"' + text + '"')
   endforeach
   configure_file(output: 'flamegraph_page.h', configuration: page)
   sources += custom_target(input: 'pprof.proto', output: ['pprof.pb-c.c', 'pprof.pb-c.h'],

@@ -39,17 +39,17 @@ static void compress_bytes(struct encoder *encoder, const uint8_t *bytes, size_t
 static void emit(struct encoder *encoder, const Pprof__Profile *part)
 {
 	VEC_RESERVE(&encoder->packed, pprof__profile__get_packed_size(part));
-	compress_bytes(encoder, encoder->packed.items, pprof__profile__pack(part, encoder->packed.items),
-		       Z_NO_FLUSH);
+	compress_bytes(encoder, encoder->packed.items,
+		       pprof__profile__pack(part, encoder->packed.items), Z_NO_FLUSH);
 }
 
-#define EMIT_ONE(encoder, field, item)                                                              \
+#define EMIT_ONE(encoder, field, item)                                                             \
 	do {                                                                                       \
 		Pprof__Profile part_ = PPROF__PROFILE__INIT;                                       \
 		__typeof__(item) item_ = (item);                                                   \
 		part_.n_##field = 1;                                                               \
 		part_.field = &item_;                                                              \
-		emit(encoder, &part_);                                                              \
+		emit(encoder, &part_);                                                             \
 	} while (0)
 
 static int64_t string(struct encoder *encoder, const char *text)
@@ -92,7 +92,8 @@ static uint64_t function_id(struct encoder *encoder, const struct source_frame *
 	if (function.id <= known)
 		return function.id;
 	function.name = string(encoder, function_label(frame->function));
-	/* pprof takes a name that equals the linkage name for mangled, and cuts brackets out of it. */
+	/* pprof takes a name that equals the linkage name for mangled, and cuts brackets out of it.
+	 */
 	if (frame->function->name != frame->function->linkage_name)
 		function.linkage_name = string(encoder, frame->function->linkage_name);
 	function.file = string(encoder, frame->file);
@@ -121,7 +122,8 @@ static void write_location(struct encoder *encoder, uint64_t id, const struct lo
 	EMIT_ONE(encoder, locations, &location);
 }
 
-static Pprof__Label label(struct encoder *encoder, const char *key, const char *text, int64_t number)
+static Pprof__Label label(struct encoder *encoder, const char *key, const char *text,
+			  int64_t number)
 {
 	Pprof__Label made = PPROF__LABEL__INIT;
 
@@ -176,18 +178,30 @@ static void write_description(struct encoder *encoder, const struct report *repo
 		EMIT_ONE(encoder, comments, string(encoder, *note));
 }
 
+/* pprof takes the first mapping for the program. */
+static void write_program(struct encoder *encoder)
+{
+	VEC_EACH(row, &encoder->table->rows) {
+		const struct dso *dso = row->key.dso;
+
+		if (!dso->kernel && dso->path[0] == '/' && !strstr(dso->name, ".so")) {
+			mapping_id(encoder, dso);
+			return;
+		}
+	}
+}
+
 void report_pprof(FILE *out, const struct report *report)
 {
 	const struct table *table = report->tables.items;
 	struct encoder encoder = { .out = out, .table = table };
 
-	if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
+	if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
+			 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		out_of_memory();
 	string(&encoder, "");
 	write_description(&encoder, report);
-	if (table->rows.count) /* pprof takes the first mapping for the program */
-		mapping_id(&encoder, table->rows.items[0].key.dso);
+	write_program(&encoder);
 	for (uint32_t i = 0; i < table->steps.entries.count; i++)
 		write_location(&encoder, i + 1, table_step(table, i)->location);
 	for (size_t i = 0; i < stack_set_count(&table->stacks); i++)

@@ -142,10 +142,11 @@ static void write_tree(FILE *out, struct call_index *index, const struct row *ro
 	putc(']', out);
 }
 
-static void write_weight(FILE *out, const struct table *table, const char *key, struct weight weight)
+static void write_weight(FILE *out, const struct table *table, const char *key,
+			 struct weight weight)
 {
-	fprintf(out, ", \"%s\": %" PRIu64 ", \"%s_samples\": %" PRIu64 ", \"%s_percent\": %.4f", key,
-		weight.period, key, weight.samples, key, table_percent(table, weight));
+	fprintf(out, ", \"%s\": %" PRIu64 ", \"%s_samples\": %" PRIu64 ", \"%s_percent\": %.4f",
+		key, weight.period, key, weight.samples, key, table_percent(table, weight));
 }
 
 static void write_rows(FILE *out, const struct table *table, const struct report_style *style)

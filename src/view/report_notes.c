@@ -72,11 +72,13 @@ void notes_on_origin(note_list *notes, const struct report *report, const struct
 		note_add(notes, "Complete profile of event '%s'", event->name);
 		note_add(notes, "Event count (exact): %" PRIu64, sums->total.period);
 	} else {
-		note_add(notes, "Samples: %" PRIu64 " of event '%s'", sums->total.samples, event->name);
+		note_add(notes, "Samples: %" PRIu64 " of event '%s'", sums->total.samples,
+			 event->name);
 		note_add(notes, "Event count (approx.): %" PRIu64, sums->total.period);
 	}
 	note_add(notes, "Source: %s; %.2f%% of the samples have an exact address",
-		 perfdata_event_origin(event), percent_of(sums->exact_samples, sums->total.samples));
+		 perfdata_event_origin(event),
+		 percent_of(sums->exact_samples, sums->total.samples));
 	if (table->shown.samples != sums->total.samples)
 		note_add(notes, "Filters keep %.2f%% of the event count; shares are of %s",
 			 percent_of(table->shown.period, sums->total.period),
@@ -93,7 +95,8 @@ void notes_on_stacks(note_list *notes, const struct table *table)
 	uint64_t incomplete = all - counts[GAP_NONE];
 	if (incomplete)
 		note_add(notes,
-			 "%" PRIu64 " of %" PRIu64 " stacks (%.2f%%) are incomplete, so callers get "
+			 "%" PRIu64 " of %" PRIu64
+			 " stacks (%.2f%%) are incomplete, so callers get "
 			 "less than their share:",
 			 incomplete, all, percent_of(incomplete, all));
 	for (enum stack_gap gap = GAP_NONE + 1; gap < GAP_COUNT; gap++)
@@ -125,8 +128,8 @@ void notes_on_everything(note_list *notes, const struct report *report, const st
 		note_add(notes, "Requested: %s (%s): %s", event->requested ?: event->name,
 			 cause_name(event->cause.id), event->cause.detail);
 	if (totals->lost || totals->throttles)
-		note_add(notes, "Lost records: %" PRIu64 "; times throttled: %" PRIu64, totals->lost,
-			 totals->throttles);
+		note_add(notes, "Lost records: %" PRIu64 "; times throttled: %" PRIu64,
+			 totals->lost, totals->throttles);
 	if (damage)
 		note_add(notes, "Damaged: %s", damage->message);
 	notes_on_stacks(notes, table);

@@ -34,7 +34,8 @@ void grid_key_cells(struct grid *grid, const struct sort_keys *keys, const struc
 	}
 }
 
-static void add_columns(struct grid *grid, const struct table *table, const struct report_style *style)
+static void add_columns(struct grid *grid, const struct table *table,
+			const struct report_style *style)
 {
 	grid_column(grid, table->options.children ? "Children" : "Overhead", true);
 	if (table->options.children)
@@ -71,29 +72,32 @@ static void print_step(FILE *out, const struct step *step)
 	putc('\n', out);
 }
 
-/* A frame that has all of its parent's weight goes straight under it, with no share of its own. */
-static void print_branches(FILE *out, const struct table *table, const call_tree *tree)
+/* Where a branch is drawn, and the period that was last printed above it. */
+struct level {
+	size_t width;
+	uint64_t period;
+};
+
+/* An only child that is lighter by less than the limit goes straight under, with no share. */
+static void print_branches(FILE *out, const struct call_index *index, const call_tree *tree)
 {
-	AUTO(vec_guard) VEC(char) margin = { 0 };
-	AUTO_FREE size_t *widths = must_calloc(tree->count + 1, sizeof(*widths)); /* by depth */
+	AUTO_FREE char *margin = must_calloc(tree->count + 1, BRANCH_WIDTH);
+	AUTO_FREE struct level *levels = must_calloc(tree->count + 1, sizeof(*levels));
 
-	VEC_RESERVE(&margin, tree->count * BRANCH_WIDTH + 1);
 	VEC_EACH(branch, tree) {
-		size_t width = widths[branch->depth];
-		bool continues = branch->depth && branch[-1].depth < branch->depth &&
-				 branch[-1].weight.samples == branch->weight.samples;
+		struct level level = levels[branch->depth];
+		double share = table_percent(index->table, branch->weight);
+		char rule = branch->is_last ? ' ' : '|';
 
-		fprintf(out, TREE_MARGIN "%.*s", (int)width, margin.items);
-		if (!continues) {
-			double share = table_percent(table, branch->weight);
-
-			fprintf(out, "%c--%.2f%%--%s", branch->is_last ? ' ' : '|', share,
-				share < 9.995 ? "-" : "");
-			memset(margin.items + width, ' ', BRANCH_WIDTH);
-			margin.items[width] = branch->is_last ? ' ' : '|';
-			width += BRANCH_WIDTH;
+		fprintf(out, TREE_MARGIN "%.*s", (int)level.width, margin);
+		if (!branch->depth ||
+		    level.period - branch->weight.period >= MAX(index->least, 1)) {
+			fprintf(out, "%c--%.2f%%--%s", rule, share, share < 9.995 ? "-" : "");
+			memset(margin + level.width, ' ', BRANCH_WIDTH);
+			margin[level.width] = rule;
+			level = (struct level){ level.width + BRANCH_WIDTH, branch->weight.period };
 		}
-		widths[branch->depth + 1] = width;
+		levels[branch->depth + 1] = level;
 		print_step(out, branch->step);
 	}
 }
@@ -107,7 +111,7 @@ static bool print_tree(FILE *out, struct call_index *index, const struct row *ro
 	if (!tree.count)
 		return false;
 	fprintf(out, TREE_MARGIN "%s\n", direction == CALLERS ? "callers:" : "callees:");
-	print_branches(out, index->table, &tree);
+	print_branches(out, index, &tree);
 	return true;
 }
 

@@ -33,8 +33,9 @@ static void load(struct source_file *file)
 	if (!in || fstat(fd, &status))
 		file->problem = must_format("cannot open it: %s", strerror(errno));
 	else if (is_later(status.st_mtim, file->built))
-		file->problem = must_strdup("it has changed since the program was built, so its text "
-					    "is not shown; build and record again");
+		file->problem =
+			must_strdup("it has changed since the program was built, so its text "
+				    "is not shown; build and record again");
 	else
 		read_lines(file, in);
 	if (in)
@@ -45,9 +46,11 @@ const struct source_file *source_file(struct source_cache *cache, const char *pa
 				      struct timespec built)
 {
 	VEC_EACH(file, &cache->files)
-		if (file->path == path && !is_later(file->built, built) && !is_later(built, file->built))
+		if (file->path == path && !is_later(file->built, built) &&
+		    !is_later(built, file->built))
 			return file;
-	struct source_file *file = VEC_PUSH(&cache->files, (struct source_file){ .path = path, .built = built });
+	struct source_file *file =
+		VEC_PUSH(&cache->files, (struct source_file){ .path = path, .built = built });
 
 	load(file);
 	return file;
