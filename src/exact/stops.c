@@ -171,12 +171,15 @@ static void finish_syscall(struct task *task)
 		task_resume(task, PTRACE_CONT, 0);
 }
 
+/* 0 if the task has been killed since: the message would be that of its last stop. */
 static pid_t event_tid(const struct task *task)
 {
 	unsigned long tid = 0;
+	siginfo_t info = { 0 };
 
 	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &tid);
-	return (pid_t)tid;
+	ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info);
+	return info.si_code == task->last_stop >> 8 ? (pid_t)tid : 0;
 }
 
 static void on_clone(struct task *task, bool vfork)
@@ -184,10 +187,18 @@ static void on_clone(struct task *task, bool vfork)
 	pid_t child = event_tid(task), unused;
 	uint64_t flags;
 
-	if (child && machine_clone_call(task, &flags, &unused))
-		task_adopt(task, child, flags);
+	if (!child || !machine_clone_call(task, &flags, &unused))
+		return; /* its last stop is to come, and finds the child */
+	task_adopt(task, child, flags);
 	task->in_vfork = vfork;
 	finish_syscall(task);
+}
+
+static void on_exec(struct task *task)
+{
+	pid_t former = event_tid(task);
+
+	finish_syscall(task_exec(task, former ? former : task->tid));
 }
 
 static void on_death(struct exact *exact, const struct trace_event *event)
@@ -213,7 +224,7 @@ static void on_event(struct task *task, int status)
 		on_trap(task, WSTOPSIG(status) != SIGTRAP);
 		break;
 	case PTRACE_EVENT_EXEC:
-		finish_syscall(task_exec(task, event_tid(task) ? event_tid(task) : task->tid));
+		on_exec(task);
 		break;
 	case PTRACE_EVENT_EXIT:
 		if (!task->detached)

@@ -52,6 +52,9 @@ static void inherit_memory(struct task *child, struct task *parent, uint64_t fla
 
 void task_adopt(struct task *parent, pid_t tid, uint64_t flags)
 {
+	/* It can have been killed, and let go, before its parent reports it. */
+	if (!map_find(&parent->exact->tasks, (uint64_t)tid) && ptrace(PTRACE_INTERRUPT, tid, 0, 0))
+		return;
 	struct task *child = task_get(parent->exact, tid);
 
 	parent->last_child = tid;
@@ -189,7 +192,7 @@ void task_take_last_stop(struct task *task)
 
 	/* A task that is killed as it makes another does not report it. */
 	if (task->translated && machine_clone_call(task, &flags, &child) && child > 0 &&
-	    child != task->last_child && !ptrace(PTRACE_INTERRUPT, child, 0, 0))
+	    child != task->last_child)
 		task_adopt(task, child, flags);
 	task->has_registers = false;
 	if (task->translated)

@@ -165,7 +165,11 @@ static void interrupt_wanted_tasks(struct exact *exact)
 		if (task->stopped || task->interrupted || !(exact->releasing || task->errand))
 			continue;
 		task->interrupted = true;
-		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+		/* A thread that was killed just after its execve has lost its id with no word. */
+		if (ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) && task->tid != task->pid) {
+			VEC_PUSH(&exact->events, (struct trace_event){ task->tid, SIGKILL });
+			sem_post(&exact->wake);
+		}
 	}
 }
 
