@@ -1,0 +1,161 @@
+"""Job control, daemons, attaching and leaving."""
+
+import contextlib
+import os
+import signal
+import time
+
+import pytest
+from exact.cases import named
+from exact.engine import PASSED, TIMEOUT, Counts, Outcome, caches, children, eventually
+from exact.engine import is_reading_input, measure, proc, session, started, status_field
+
+ECHO_START = Counts(4, 0)  # up to its first read
+ECHO_ROUND = Counts(1_000_014, 500_002)  # from one read to the next
+ECHO_END = Counts(6, 1)
+
+
+def echo(process, pid, text=b"abc"):
+    """Leaves the program at rest."""
+    for byte in text:
+        process.stdin.write(bytes([byte]))
+        assert process.stdout.read(1) == bytes([byte])
+    eventually(lambda: is_reading_input(pid))
+
+
+def is_traced(pid):
+    return status_field(pid, "TracerPid") != "0"
+
+
+def test_ctrl_c_prints_the_counts_so_far(program):
+    with session(program("exact/echo.S")) as tally:
+        echo(tally.process, tally.command_pid)
+        os.killpg(tally.process.pid, signal.SIGINT)
+        tally.process.wait(TIMEOUT)
+        measured = tally.finish()
+    assert measured.outcome.status == 128 + signal.SIGINT
+    assert measured.counts == ECHO_START + ECHO_ROUND * 3
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTSTP, signal.SIGSTOP], ids=["ctrl-z", "sigstop"])
+def test_stopped_job_is_seen_by_the_shell_and_goes_on_after_fg(program, stop):
+    with session(program("exact/echo.S")) as tally:
+        job, pid = tally.process.pid, tally.command_pid
+        for _ in range(5):
+            echo(tally.process, pid, b"a")
+            tally.process.stdin.write(b"b")
+            os.killpg(job, stop)
+            _, status = eventually(
+                lambda: (seen := os.waitpid(job, os.WUNTRACED | os.WNOHANG))[0] and seen
+            )
+            assert os.WIFSTOPPED(status) and os.WSTOPSIG(status) == stop
+            eventually(lambda: status_field(pid, "State") in "tT")
+            os.killpg(job, signal.SIGCONT)
+            assert tally.process.stdout.read(1) == b"b"
+        measured = tally.finish()
+    assert (measured.outcome, measured.counts) == (PASSED, ECHO_START + ECHO_ROUND * 10 + ECHO_END)
+
+
+def test_killed_command_keeps_its_count(program):
+    with session(program("exact/echo.S")) as tally:
+        echo(tally.process, tally.command_pid)
+        os.kill(tally.command_pid, signal.SIGKILL)
+        tally.process.wait(TIMEOUT)
+        measured = tally.finish()
+    assert (measured.outcome.status, measured.counts) == (137, ECHO_START + ECHO_ROUND * 3)
+
+
+def test_intervals_add_up_to_the_exact_count(program):
+    command = named("tasks.c", "threads_in_one_loop_lose_no_count").command(program, 2_000_000)
+    rows = measure(*command, flags=["-I", "10"]).rows
+    parts = [row["count"] for row in rows if row["event"] == "instructions:u"]
+    assert len(parts) > 1 and min(parts) >= 0
+    assert sum(parts) == measure(*command).counts.instructions
+
+
+def test_daemon_goes_on_natively(program):
+    script = f"exec 3<&0; {program('exact/echo.S')} <&3 & read line <&$1"
+    gate, opener = os.pipe()
+    with session("bash", "-c", script, "bash", gate, pass_fds=[gate]) as tally:
+        (daemon,) = eventually(lambda: children(tally.command_pid))
+        echo(tally.process, daemon)
+        assert is_traced(daemon) and caches(daemon)
+        os.write(opener, b"\n")
+        assert tally.process.wait(TIMEOUT) == 0
+        assert not is_traced(daemon) and "memfd" not in proc(daemon, "maps")
+        echo(tally.process, daemon)
+        assert tally.finish().counts.instructions > (ECHO_ROUND * 3).instructions
+    os.close(gate)
+    os.close(opener)
+
+
+@contextlib.contextmanager
+def attached(pid):
+    with session("-p", pid) as tally:
+        eventually(lambda: caches(pid) or tally.process.poll() is not None)
+        if tally.process.returncode is not None:
+            refusal = tally.finish().refusal
+            assert refusal.startswith("ptrace-denied") and os.geteuid()
+            pytest.skip(refusal)
+        yield tally
+
+
+@contextlib.contextmanager
+def echoing(program):
+    with started(program("exact/echo.S")) as process:
+        echo(process, process.pid)
+        yield process
+
+
+def fingerprint(pid):
+    masks = [status_field(pid, name) for name in ("SigBlk", "SigIgn", "SigCgt", "TracerPid")]
+    return masks, proc(pid, "maps"), proc(pid, "limits"), os.listdir(f"/proc/{pid}/fd")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM], ids=["sigint", "sigterm"])
+def test_attached_process_is_counted_and_left_intact(program, ending):
+    with echoing(program) as process:
+        before = fingerprint(process.pid)
+        with attached(process.pid) as tally:
+            echo(process, process.pid)
+            tally.process.send_signal(ending)
+            assert tally.finish().counts == ECHO_ROUND * 3
+        assert fingerprint(process.pid) == before
+        echo(process, process.pid)
+        assert process.communicate()[0] == b"" and process.returncode == 0
+
+
+def test_attached_process_is_counted_to_its_exit(program):
+    with echoing(program) as process, attached(process.pid) as tally:
+        process.communicate(b"ab", timeout=TIMEOUT)
+        assert (process.returncode, tally.finish().counts) == (0, ECHO_ROUND * 2 + ECHO_END)
+
+
+def test_stopped_process_stays_stopped(program):
+    with echoing(program) as process:
+        process.send_signal(signal.SIGSTOP)
+        eventually(lambda: status_field(process.pid, "State") == "T")
+        with session("-p", process.pid, "sleep", "0.05") as tally:
+            assert tally.finish().row("instructions:u")["count"] in (0, None)
+        eventually(lambda: status_field(process.pid, "State") == "T")
+        process.send_signal(signal.SIGCONT)
+        echo(process, process.pid)
+
+
+def test_busy_threads_survive_many_visits(program):
+    with started(program("exact/busy.c")) as process:
+        assert process.stdout.read(1) == b"!"
+        for visit in range(30):
+            with attached(process.pid) as tally:
+                time.sleep(visit / 1000)
+                tally.process.send_signal(signal.SIGINT)
+                assert tally.finish().refusal is None
+            assert not caches(process.pid)
+        output, _ = process.communicate(timeout=TIMEOUT)
+    assert Outcome.of(process.returncode, output) == PASSED
+
+
+def test_sigkill_of_tally_kills_an_attached_process_rather_than_hang_it(program):
+    with echoing(program) as process, attached(process.pid) as tally:
+        tally.process.kill()
+        assert process.wait(TIMEOUT) == -signal.SIGKILL

@@ -1,0 +1,100 @@
+"""Random programs match the stepper in count, and the CPU in final state, with no tolerance.
+
+TALLY_SEEDS=FIRST-LAST tries other programs.
+"""
+
+import os
+import struct
+
+import pytest
+from exact import random_program
+from exact.engine import SMALL_CACHE, Counts, caches, eventually, is_reading_input, measure
+from exact.engine import natively, session, symbols
+from exact.random_program import Generator, State, rounds, rounds_at, settings
+from exact.stepper import mix_of
+
+FIRST, LAST = map(int, os.environ.get("TALLY_SEEDS", "1-12").split("-"))
+
+
+def alarm_counts(executable):
+    """The handler is straight code and a return; its restorer is a move and a system call."""
+    address = symbols(executable)
+    bounds = f"--start-address={address['on_alarm']}", f"--stop-address={address['on_alarm_end']}"
+    listing = natively("objdump", "-d", "--no-show-raw-insn", *bounds, executable).output
+    return Counts(listing.count(b":\t") + 2, 1)
+
+
+class Subject:
+    """A program, and what the stepper says of its parts."""
+
+    def __init__(self, step, executable):
+        self.executable = executable
+        self.frame = step(executable, input=settings()).counts
+        self.once = step(executable, input=settings() + rounds(1))
+        self.each_alarm = alarm_counts(executable)
+        assert self.once.outcome == natively(executable, input=settings() + rounds(1))
+
+    def judge(self, measured, count):
+        native = natively(self.executable, input=settings() + rounds(count))
+        assert (native.status, measured.outcome.status) == (0, 0)
+        state = State.parse(measured.outcome.output)
+        assert state == State.parse(native.output)
+        each_round = self.once.counts - self.frame
+        assert measured.counts == self.frame + each_round * count + self.each_alarm * state.alarms
+        return state
+
+    def check(self, count, setting=settings(), **options):
+        return self.judge(measure(self.executable, input=setting + rounds(count), **options), count)
+
+
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+def test_random_program_is_exact_in_every_condition(step, tmp_path, seed):
+    subject = Subject(step, random_program.build(tmp_path, seed))
+    subject.check(1)
+    subject.check(50)
+    subject.check(3, env=SMALL_CACHE)
+    subject.check(10, settings(checked=True))
+    assert subject.check(50, settings(alarms=1000)).alarms > 0
+    assert subject.check(20, settings(alarms=500), flags=["--mix"]).alarms > 0
+    mix = measure(subject.executable, input=settings() + rounds(1), flags=["--mix"]).mix
+    assert mix.items() >= mix_of(subject.once.steps).items()
+
+
+def offsets_in_use(pid):
+    """Every address in the cache that is at, or just before, a byte other than 0."""
+    (cache,) = caches(pid)
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        content = os.pread(memory.fileno(), len(cache), cache.start)
+    return [
+        cache.start + 8 * index + offset
+        for index, (word,) in enumerate(struct.iter_unpack("<Q", content))
+        if word
+        for offset in range(8)
+    ]
+
+
+@pytest.mark.parametrize(
+    "seed, pieces, flags, checked",
+    [
+        (1, Generator.each_piece_once, [], False),
+        (2, Generator.each_piece_once, ["--mix"], False),
+        (3, Generator.each_piece_once, [], True),
+        (4, Generator.some_detours, [], False),
+    ],
+    ids=["totals", "blocks", "checked", "runtime"],
+)
+def test_signal_at_every_offset_of_translated_code(step, tmp_path, seed, pieces, flags, checked):
+    """A hardware breakpoint moves through the cache, a byte each round, and sends the signal."""
+    subject = Subject(step, random_program.build(tmp_path, seed, pieces))
+    setting = settings(breakpoint=True, checked=checked)
+    at_body = rounds_at([symbols(subject.executable)["body"]])
+    if State.parse(natively(subject.executable, input=setting + at_body).output).alarms != 1:
+        pytest.skip("this user gets no hardware breakpoints here")
+
+    with session(*flags, subject.executable, env={"TALLY_CACHE_KB": "4096"}) as tally:
+        tally.process.stdin.write(setting + rounds(3))
+        eventually(lambda: is_reading_input(tally.command_pid))
+        offsets = offsets_in_use(tally.command_pid)
+        state = subject.judge(tally.finish(rounds_at(offsets)), 3 + len(offsets))
+    print(len(offsets), state.alarms)
+    assert state.alarms > len({step.pc for step in subject.once.steps})

@@ -1,0 +1,66 @@
+"""JITs and runtimes. No stepper can follow them, so their counts are held to a known least."""
+
+import shutil
+
+import pytest
+from exact.engine import ENVIRONMENT, measure, natively
+from support.run import PROGRAMS
+
+SOURCES = PROGRAMS / "exact" / "runtimes"
+WORKERS = 3
+
+
+def tool(name):
+    return shutil.which(name, path=ENVIRONMENT["PATH"]) or pytest.skip(f"{name} is not installed")
+
+
+def compiled(*command, **options):
+    assert natively(*command, **options).status == 0
+
+
+def check(command, rounds, least_per_round):
+    """The main thread alone would not reach the least, so the workers have been counted."""
+    native, measured = natively(*command, rounds, under=()), measure(*command, rounds, under=())
+    assert native.status == 0 and native.output
+    assert measured.outcome == native
+    assert measured.counts.instructions >= WORKERS * rounds * least_per_round
+    return measured.counts
+
+
+def test_node_with_workers():
+    check([tool("node"), SOURCES / "workers.js"], 20_000_000, 10)
+
+
+def test_java(tmp_path):
+    compiled(tool("javac"), "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, SOURCES / "Threads.java")
+    check([tool("java"), "-cp", tmp_path, "Threads"], 50_000_000, 3)
+
+
+def test_go(tmp_path):
+    settings = {"GOCACHE": str(tmp_path / "cache"), "HOME": str(tmp_path)}
+    compiled(tool("go"), "build", "-o", tmp_path / "go", SOURCES / "goroutines.go", env=settings)
+    check([tmp_path / "go"], 100_000_000, 4)
+
+
+def test_rust(tmp_path):
+    compiled(tool("rustc"), "-O", "-o", tmp_path / "rust", SOURCES / "threads.rs")
+    rounds = 200_000_000
+    counts = check([tmp_path / "rust"], rounds, 2)
+    assert counts.instructions - WORKERS * rounds * 2 < 2_000_000
+
+
+def test_python_multiprocessing():
+    check(["/usr/bin/python3", SOURCES / "pool.py"], 3_000_000, 50)
+
+
+def test_parallel_make(program, tmp_path):
+    """Each job is the million loop, and make itself costs a few of those."""
+    jobs = 200
+    (tmp_path / "Makefile").write_text(
+        f"all: {' '.join(f'{n}.job' for n in range(jobs))}\n\t@echo done\n"
+        f"%.job:\n\t@{program('exact/million.S')}\n"
+    )
+    command = tool("make"), "-rs", "-j8", "-C", tmp_path
+    measured = measure(*command)
+    assert measured.outcome == natively(*command) == (0, b"done\n")
+    assert jobs < measured.counts.instructions / 1_000_000 < jobs * 1.2

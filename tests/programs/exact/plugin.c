@@ -1,0 +1,6 @@
+/* Built twice, so that two libraries have different code at one offset. */
+int work(int input)
+{
+	__asm__ volatile(".rept %c0; nop; .endr" : : "i"(VALUE));
+	return input + VALUE;
+}
