@@ -48,6 +48,7 @@ subdir('src/library')
 
 if get_option('tests')
   subdir('tests/unit')
+  subdir('tests/scripted')
 endif
 if get_option('fuzz')
   subdir('tests/fuzz')

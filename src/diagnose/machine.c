@@ -28,6 +28,15 @@ void diagnose_paranoid(const char *what, int needed, struct cause *cause)
 	cause_set_fix(cause, "sudo sysctl kernel.perf_event_paranoid=%d", needed);
 }
 
+static void diagnose_shut(struct cause *cause)
+{
+	diagnose_paranoid("counting anything", 2, cause);
+	if (host_access()->perfmon) {
+		cause_set(cause, CAUSE_PARANOID, "%s: CAP_PERFMON is not enough, and CAP_SYS_ADMIN is", cause->detail);
+		cause_set_fix(cause, "sudo sysctl kernel.perf_event_paranoid=2");
+	}
+}
+
 /* The call was answered before the kernel's own code saw it. */
 static void diagnose_intercepted(int number, struct cause *cause)
 {
@@ -62,7 +71,7 @@ bool diagnose_gate(const struct baseline *baseline, struct cause *cause)
 	if (baseline->bad_flags != EINVAL)
 		diagnose_intercepted(baseline->bad_flags, cause);
 	else if (denied && access->paranoid >= PARANOID_SHUT && !access->admin)
-		diagnose_paranoid("counting anything", 2, cause);
+		diagnose_shut(cause);
 	else
 		cause_set(cause, CAUSE_UNKNOWN,
 			  "even a software event in user mode gives %s, at paranoid level %d%s",
