@@ -38,15 +38,12 @@ def copies(count):
     return ",".join(["instructions:u"] * count)
 
 
-def while_spinning(job):
-    return f"long & {job}; kill $!; wait"
-
-
 EVERYWHERE = {
     "doctor": "tally doctor --json",
     "stat": stat("cycles,instructions"),
     "record": "tally record -e cycles -c 10000 million",
     "default-record": "tally record million",
+    "strict-record": "tally record --strict -e cycles -c 10000 million",
     "list": "tally list --json hw cache",
 }
 WORKING = EVERYWHERE | {
@@ -59,6 +56,7 @@ WORKING = EVERYWHERE | {
     "eight": stat(f"{{cycles:u,{copies(7)}}}"),
     "lacking": stat("{branches:u,instructions:u}"),
     "samples": "tally record -e cycles:u -c 10000 million",
+    "branches": "tally record -b million",
     "precise": "tally record -e cycles:pp -c 10000 million",
     "strictly-precise": "tally record --strict -e cycles:pp million",
     "shut-doctor": as_user("tally doctor --json"),
@@ -67,7 +65,7 @@ WORKING = EVERYWHERE | {
 ARM64_ONLY = {
     "twelve": stat(copies(12), "long"),
     "sysfs": stat("armv8_pmuv3/inst_retired/u,armv8_pmuv3/event=8/u,r8:u,INST_RETIRED:u"),
-    "eight-attached": while_spinning(stat(f"{{cycles:u,{copies(7)}}}", "-p $! sleep 0.15")),
+    "eight-delayed": stat(f"{{cycles:u,{copies(7)}}}", "-D 1 --timeout 100 long"),
     "held": "tally stat -a -o /dev/null -e cycles:D,cycles:D tally doctor --json",
     "mount": "mount -t tracefs nodev /sys/kernel/tracing",
     "tracepoints": "tally list --json 'sched:sched_process_e*'",
@@ -169,7 +167,8 @@ def test_seven_events_fit_in_a_group_and_an_eighth_leaves_them_counting(guest, n
 
 
 def test_a_group_that_the_driver_accepts_and_never_runs_is_too_large(guest):
-    assert causes(guest("arm64")["eight-attached"]) == [("unavailable", "group-too-large")] * 8
+    found = json_rows(guest("arm64")["eight-delayed"].stderr)
+    assert [(row["count"], row["cause"]) for row in found] == [(None, "group-too-large")] * 8
 
 
 @working
@@ -198,6 +197,11 @@ def test_record_gets_100_of_100_samples(guest, name):
 def test_record_says_that_arm_ignores_precision(guest, name):
     assert "cycles in place of cycles:pp (precise-unsupported)" in guest(name)["precise"].stderr
     assert guest(name)["strictly-precise"].returncode == 125
+
+
+@working
+def test_record_says_that_the_pmu_keeps_no_branch_records(guest, name):
+    assert "(event-unsupported): cycles opens, but not with branch" in guest(name)["branches"].stderr
 
 
 @working
@@ -292,7 +296,7 @@ def test_a_pmu_that_counts_and_does_not_sample_lacks_its_interrupt(guest, name, 
     for job in ("record", "default-record"):
         assert "(no-overflow-interrupt)" in outcomes[job].stderr
         assert evidence in outcomes[job].stderr
-    assert samples(outcomes["default-record"]) > 0
+    assert samples(outcomes["default-record"]) > 0 and outcomes["strict-record"].returncode == 125
 
 
 def test_a_pmu_that_cannot_tell_modes_apart_refuses_the_modifier(guest):

@@ -276,6 +276,10 @@ def test_record_blames_the_event_where_others_can_be_precise(on):
     assert "reaches :p here: cycles\n" in on(Amd()).record("instructions:p")
 
 
+def test_record_names_a_period_that_ibs_takes(on):
+    assert "fix: use -c 100016" in on(Amd()).record("cycles:pp", "-c", 100_003)
+
+
 def test_record_names_the_highest_level_when_more_is_asked(on):
     text = on(Intel(max_precise=2)).record("cycles:ppp")
     assert "cycles:pp in place of cycles:ppp (precise-unsupported)" in text and "level is 2" in text

@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define IBS_STEP 16
+
 static bool is_denial(int number)
 {
 	return number == EACCES || number == EPERM;
@@ -175,6 +177,14 @@ void diagnose_imprecise_machine(unsigned level, struct cause *cause)
 	}
 }
 
+static bool has_period_that_ibs_refuses(const struct attempt *attempt)
+{
+	const struct perf_event_attr *attr = attempt->attr;
+
+	return attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES &&
+	       !attr->freq && attr->sample_period % IBS_STEP && host_pmu_named("ibs_op");
+}
+
 static bool by_precision(const struct refusal *refusal, struct cause *cause)
 {
 	const struct attempt *attempt = refusal->attempt;
@@ -191,6 +201,9 @@ static bool by_precision(const struct refusal *refusal, struct cause *cause)
 		cause_set_fix(cause, "drop :p");
 	} else if (precise->machine_level < wanted) {
 		diagnose_imprecise_machine(precise->machine_level, cause);
+	} else if (has_period_that_ibs_refuses(attempt)) {
+		cause_set(cause, CAUSE_PRECISE_UNSUPPORTED, "IBS takes only periods that are multiples of %d", IBS_STEP);
+		cause_set_fix(cause, "use -c %" PRIu64, (uint64_t)ALIGN_UP(attempt->attr->sample_period, IBS_STEP));
 	} else {
 		cause_set(cause, CAUSE_PRECISE_EVENT_UNSUPPORTED,
 			  "the machine reaches precise level %u, and %s only level %u",

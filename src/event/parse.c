@@ -72,6 +72,8 @@ static struct error *squeeze(struct span span, char text[static EVENT_TEXT_MAX +
 
 		if (!space && ((unsigned char)*at < ' ' || *at == 0x7f))
 			return error_create("an event holds the control character 0x%02x", *at);
+		if (!quoted && *at == ';')
+			return error_create("events are parted by commas, not ';'");
 		if (!space && spaced && out > text && !strchr(PUNCTUATION, *at) &&
 		    !strchr(PUNCTUATION, out[-1]))
 			return error_create("a comma is missing after '%.*s'", (int)(out - text),
@@ -142,6 +144,17 @@ static struct error *parse_group(struct event_list *list, const char **at)
 	return group_align(&list->events.items[place.leader], list->events.count - place.leader);
 }
 
+/* perf lets a word before the brace name the group, and never shows it. An event would be lost. */
+static struct error *check_group_name(struct span name)
+{
+	AUTO(event_list_free) struct event_list scratch = { 0 };
+
+	if (name.start == name.end)
+		return NULL;
+	AUTO(error_guard) struct error *no_event = parse_event(&scratch, name, NULL);
+	return no_event ? NULL : error_create("a comma is missing after '%s'", scratch.events.items->requested);
+}
+
 static struct error *parse_list(struct event_list *list, const char *at)
 {
 	if (!strncmp(at, "\xff\xfe", 2) || !strncmp(at, "\xfe\xff", 2))
@@ -154,7 +167,8 @@ static struct error *parse_list(struct event_list *list, const char *at)
 		if (*at == '}')
 			return error_create("no '{' opens the group of events");
 		at = span.end;
-		/* perf lets a word before the brace name the group, and never shows it. */
+		if (*at == '{')
+			TRY(check_group_name(span));
 		TRY(*at == '{' ? parse_group(list, &at) : parse_event(list, span, NULL));
 	}
 	return NULL;

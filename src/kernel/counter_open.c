@@ -59,8 +59,6 @@ static struct perf_event_attr counting_attr(const struct counters *counters, siz
 	const struct event *event = event_at(counters, step);
 	struct perf_event_attr attr = event->counters[counter].attr;
 
-	if (event->most_precise)
-		attr.precise_ip = probe_precise_level(&attr) & 3;
 	attr.size = sizeof(attr);
 	attr.read_format = RAW_COUNT_FORMAT;
 	attr.inherit = counters->options.inherit;

@@ -1,4 +1,4 @@
-"""Scripted x86 processors. Each answers as its driver under arch/x86/events does in Linux 6.1."""
+"""Scripted x86 processors. Each answers as its driver under arch/x86/events does."""
 
 import errno
 import os
@@ -73,8 +73,12 @@ class Amd(Host):
     def open_hardware(self, call):
         if not call.precise_ip:
             return refuse(errno.EINVAL) if call.members >= 6 else STAND_IN
-        if call.precise_ip > 2 or (call.type, call.config) != (HARDWARE, CYCLES):
+        if call.precise_ip > 2:
             return refuse(errno.EOPNOTSUPP)
+        if (call.type, call.config) != (HARDWARE, CYCLES):
+            return refuse(errno.ENOENT)
+        if not call.sample_period or (call.sample_period % 16 and not call.freq):
+            return refuse(errno.EINVAL)
         return refuse(errno.EINVAL) if call.exclude_kernel or call.exclude_user else STAND_IN
 
 
