@@ -2,7 +2,6 @@
 
 #include "kernel/explain.h"
 #include "kernel/offspring.h"
-#include "kernel/probe.h"
 
 #include <errno.h>
 #include <fcntl.h>
