@@ -22,7 +22,8 @@ LAYERS = [
     ["measure"],
     ["perfdata"],
     ["symbols"],
-    ["profile", "compare"],
+    ["profile"],
+    ["compare"],
     ["view"],
     ["cli", "library"],
 ]

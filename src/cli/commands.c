@@ -7,6 +7,7 @@
 extern const struct command annotate_command;
 extern const struct command diff_command;
 extern const struct command doctor_command;
+extern const struct command compare_command;
 extern const struct command help_command;
 extern const struct command list_command;
 extern const struct command record_command;
@@ -30,7 +31,7 @@ const struct command *const commands[] = {
 	&diff_command,
 	&script_command,
 
-	/* compare */
+	&compare_command,
 #endif
 	&help_command,
 	&version_command,

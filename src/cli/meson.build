@@ -26,3 +26,8 @@ if get_option('analysis')
   sources += files('playback.c', 'sample_filter.c', 'script.c')
   sources += files('analysis.c', 'annotate.c', 'diff.c', 'report.c')
 endif
+
+# Comparing commands.
+if get_option('analysis')
+  sources += files('compare.c', 'compare_job.c', 'compare_options.c', 'compare_print.c')
+endif

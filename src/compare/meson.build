@@ -1,2 +1,18 @@
-sources += files(
-)
+if get_option('analysis')
+  libraries += dependency('jansson', static: link_static)
+  libraries += dependency('gsl', static: link_static)
+  sources += files(
+    'baseline.c',
+    'comparison.c',
+    'exact_runs.c',
+    'fingerprint.c',
+    'functions.c',
+    'json.c',
+    'launch.c',
+    'native_runs.c',
+    'result.c',
+    'rounds.c',
+    'statistics.c',
+    'trial.c',
+  )
+endif

@@ -56,6 +56,8 @@ static const struct {
 	[CAUSE_WHOLE_RUN] = { "whole-run", "use --engine=kernel for this event" },
 	[CAUSE_THREADS_MERGED] = { "threads-merged", "leave out --per-thread for the exact total, or attach once the threads have started" },
 	[CAUSE_REGION_UNBALANCED] = { "region-unbalanced", "end each region that a thread begins, by the same name" },
+	[CAUSE_BASELINE_DIFFERS] = { "baseline-differs", "save the baseline again, here and with these options" },
+	[CAUSE_UPPER_BOUND] = { "upper-bound", "give the command more work" },
 	[CAUSE_UNKNOWN] = { "unknown", "run 'tally doctor', and look for a message in sudo dmesg" },
 };
 

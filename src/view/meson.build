@@ -13,6 +13,11 @@ sources += files(
   'stat_text.c',
 )
 
+# The results of tally compare.
+if get_option('analysis')
+  sources += files('compare_json.c', 'compare_page.c', 'compare_styles.c', 'compare_words.c')
+endif
+
 # The lines of tally script.
 if get_option('analysis')
   sources += files(

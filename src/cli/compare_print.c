@@ -1,0 +1,83 @@
+/* The outputs of `tally compare`. */
+#include "cli/compare.h"
+
+#include "base/output.h"
+#include "cli/message.h"
+#include "view/compare.h"
+#include "view/flamegraph.h"
+
+#include <inttypes.h>
+
+bool compare_format_compares(enum compare_format format)
+{
+	return format != COMPARE_BENCHER && format != COMPARE_ACTION_BENCHMARK;
+}
+
+static struct error *write_flamegraph(FILE *out, const struct trial *trial)
+{
+	const struct contender *before = &trial->contenders.items[0], *after = before + 1;
+	const struct cause *fault = &trial->exact_fault;
+
+	if (fault->id)
+		return error_create("no flame graph (%s): %s; fix: %s", cause_name(fault->id),
+				    fault->detail, fault->fix);
+	AUTO_FREE char *title = must_format("%s, against %s", after->line, before->line);
+	AUTO_FREE char *method = must_format(
+		"The exact engine took the call stack at every %" PRIu64 " instructions, in one run of "
+		"each command.", trial->stack_period);
+	struct flamegraph_text text = { title, "instructions:u", (const char *[]){ method, NULL } };
+	flamegraph_write_difference(out, &text, before->stacks, after->stacks);
+	return NULL;
+}
+
+static struct error *print_one(const struct compare_output *wanted, const struct compare_job *job)
+{
+	static void (*const writers[])(FILE *, const struct comparison *) = {
+		[COMPARE_TEXT] = compare_write_text,
+		[COMPARE_JSON] = compare_write_json,
+		[COMPARE_MARKDOWN] = compare_write_markdown,
+		[COMPARE_BENCHER] = compare_write_bencher,
+		[COMPARE_ACTION_BENCHMARK] = compare_write_action_benchmark,
+	};
+	AUTO(output_abandon) struct output output = { 0 };
+
+	TRY(output_open(&output, wanted->path, OUTPUT_REPLACE));
+	if (wanted->format == COMPARE_FLAMEGRAPH)
+		TRY(write_flamegraph(output.stream, &job->trial));
+	else
+		writers[wanted->format](output.stream, &job->comparison);
+	return output_close(&output);
+}
+
+static bool has_remarks(enum compare_format format)
+{
+	return format == COMPARE_TEXT || format == COMPARE_JSON || format == COMPARE_MARKDOWN;
+}
+
+/* For when no output has a place for them. */
+static void print_remarks(const struct comparison *comparison)
+{
+	VEC_EACH(note, &comparison->notes)
+		print_note("%s", *note);
+	VEC_EACH(omission, &VEC_LAST(&comparison->candidates).omissions)
+		print_note("%s is left out (%s): %s", omission->name, cause_name(omission->cause.id),
+			   omission->cause.detail);
+}
+
+struct error *compare_print(const struct compare_settings *settings, const struct compare_job *job)
+{
+	struct error *last = NULL;
+	bool remarked = false;
+
+	VEC_EACH(output, &settings->outputs) {
+		struct error *error = print_one(output, job);
+
+		if (error && last)
+			print_error(last);
+		last = error ?: last;
+		remarked |= has_remarks(output->format);
+	}
+	if (!remarked)
+		print_remarks(&job->comparison);
+	return last;
+}

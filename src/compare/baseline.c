@@ -1,0 +1,249 @@
+#include "compare/baseline.h"
+
+#include "compare/fingerprint.h"
+#include "compare/json.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <math.h>
+#include <string.h>
+
+#define FORMAT_NAME "tally-baseline"
+#define VERSION 1
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define VALUE_MAX 0x1p64
+
+static json_t *pack_quantity(const struct quantity *quantity)
+{
+	json_t *values = json_array();
+
+	VEC_EACH(value, &quantity->values)
+		json_array_append_new(values, json_amount(*value));
+	return JSON("{ss ss ss so}", "event", quantity->name, "unit", quantity->unit,
+			      "source", reading_source_name(quantity->source), "values", values);
+}
+
+static json_t *pack_function(const struct function_cost *function)
+{
+	const struct spread *spread = &function->instructions;
+	double deviation = spread_error(spread) * sqrt((double)spread->count);
+
+	return JSON("{ss sI so so}", "symbol", function->name, "runs",
+			      (json_int_t)spread->count, "mean", json_amount(spread->mean), "deviation",
+			      json_amount(deviation));
+}
+
+void baseline_write(FILE *out, const struct result *result)
+{
+	const struct conditions *conditions = &result->conditions;
+	json_t *fingerprint = json_object(), *metrics = json_array(), *functions = json_array();
+
+	for (size_t i = 0; i < FINGERPRINT_PARTS; i++)
+		json_object_set_new(fingerprint, fingerprint_names[i],
+				    json_text(result->fingerprint[i]));
+	VEC_EACH(quantity, &result->quantities)
+		if (!quantity->unavailable)
+			json_array_append_new(metrics, pack_quantity(quantity));
+	VEC_EACH(function, &result->functions)
+		json_array_append_new(functions, pack_function(function));
+	json_t *root = JSON(
+		"{ss si ss so s{sb ss? ss?} so so}", "format", FORMAT_NAME, "version", VERSION,
+		"command", result->command, "fingerprint", fingerprint, "conditions", "reproducible",
+		conditions->reproducible, "start_at", conditions->start_at, "only_in",
+		conditions->only_in, "metrics", metrics, "functions", functions);
+	json_write(out, root);
+}
+
+static struct error *get_text(json_t *object, const char *key, const char **text)
+{
+	*text = json_string_value(json_object_get(object, key));
+	return *text ? NULL : error_create("\"%s\" is missing or is not text", key);
+}
+
+/* A missing key is null. */
+static struct error *get_optional_text(json_t *object, const char *key, const char **text)
+{
+	json_t *value = json_object_get(object, key);
+
+	return !value || json_is_null(value) ? NULL : get_text(object, key, text);
+}
+
+static struct error *get_list(json_t *object, const char *key, json_t **list)
+{
+	*list = json_object_get(object, key);
+	return json_is_array(*list) ? NULL : error_create("\"%s\" is missing or is not a list", key);
+}
+
+static struct error *read_amount(json_t *value, const char *key, double *amount)
+{
+	*amount = json_number_value(value);
+	if (!json_is_number(value) || *amount < 0 || *amount > VALUE_MAX)
+		return error_create("\"%s\" needs a number from 0 to 2^64", key);
+	return NULL;
+}
+
+static struct error *get_amount(json_t *object, const char *key, double *amount)
+{
+	return read_amount(json_object_get(object, key), key, amount);
+}
+
+static struct error *get_source(json_t *object, enum reading_source *source)
+{
+	const char *name;
+
+	TRY(get_text(object, "source", &name));
+	for (*source = SOURCE_HARDWARE; *source <= SOURCE_EXACT; ++*source)
+		if (!strcmp(name, reading_source_name(*source)))
+			return NULL;
+	return error_create("unknown source '%s'", name);
+}
+
+static struct error *read_quantity(json_t *object, struct result *result)
+{
+	const char *name, *unit;
+	json_t *values;
+
+	TRY(get_text(object, "event", &name));
+	TRY(get_text(object, "unit", &unit));
+	TRY(get_list(object, "values", &values));
+	if (result->quantities.count == BASELINE_QUANTITIES_MAX)
+		return error_create("there are more than %d", BASELINE_QUANTITIES_MAX);
+	if (result_find_quantity(result, name))
+		return error_create("%s is there twice", name);
+	struct quantity *quantity = result_add_quantity(result, name, unit);
+	TRY(get_source(object, &quantity->source));
+	for (size_t i = 0; i < json_array_size(values); i++)
+		TRY(read_amount(json_array_get(values, i), "values", VEC_PUSH(&quantity->values, 0)));
+	return quantity->values.count ? NULL : error_create("\"values\" is empty");
+}
+
+static struct error *read_function(json_t *object, struct result *result)
+{
+	double runs, mean, deviation;
+	const char *name;
+
+	TRY(get_text(object, "symbol", &name));
+	TRY(get_amount(object, "runs", &runs));
+	TRY(get_amount(object, "mean", &mean));
+	TRY(get_amount(object, "deviation", &deviation));
+	if (runs < 1 || runs > UINT32_MAX || runs != floor(runs))
+		return error_create("\"runs\" is not a number of runs");
+	size_t index = result_function(result, name);
+	struct spread *spread = &result->functions.items[index].instructions;
+	if (spread->count)
+		return error_create("%s is there twice", name);
+	*spread = (struct spread){ (uint64_t)runs, mean, deviation * deviation * (runs - 1) };
+	return NULL;
+}
+
+static struct error *read_list(json_t *root, const char *key, struct result *result,
+			       struct error *(*read_item)(json_t *, struct result *))
+{
+	json_t *list;
+
+	TRY(get_list(root, key, &list));
+	for (size_t i = 0; i < json_array_size(list); i++)
+		TRY(error_prefix(read_item(json_array_get(list, i), result), "%s[%zu]", key, i));
+	return NULL;
+}
+
+static struct error *read_conditions(json_t *object, struct result *result)
+{
+	json_t *reproducible = json_object_get(object, "reproducible");
+	const char *start_at = NULL, *only_in = NULL;
+
+	if (!json_is_boolean(reproducible))
+		return error_create("\"reproducible\" is not true or false");
+	TRY(get_optional_text(object, "start_at", &start_at));
+	TRY(get_optional_text(object, "only_in", &only_in));
+	result->conditions = (struct conditions){ json_is_true(reproducible),
+						  result_keep(result, start_at),
+						  result_keep(result, only_in) };
+	return NULL;
+}
+
+static struct error *read_fingerprint(json_t *object, struct result *result)
+{
+	const char *text;
+
+	for (size_t i = 0; i < FINGERPRINT_PARTS; i++) {
+		TRY(get_text(object, fingerprint_names[i], &text));
+		result->fingerprint[i] = result_keep(result, text);
+	}
+	return NULL;
+}
+
+static struct error *check_version(json_t *root)
+{
+	const char *format = json_string_value(json_object_get(root, "format"));
+	double version;
+
+	if (!format || strcmp(format, FORMAT_NAME) != 0)
+		return error_create("not a baseline; tally compare --save writes one");
+	TRY(get_amount(root, "version", &version));
+	if (version != VERSION)
+		return error_create("a baseline of version %g, and this tally reads version %d; "
+				    "upgrade tally, or save the baseline again",
+				    version, VERSION);
+	return NULL;
+}
+
+static struct error *read_root(json_t *root, struct result *result)
+{
+	const char *command;
+
+	TRY(check_version(root));
+	TRY(get_text(root, "command", &command));
+	result->command = result_keep(result, command);
+	result->stored = true;
+	TRY(error_prefix(read_fingerprint(json_object_get(root, "fingerprint"), result),
+			 "fingerprint"));
+	TRY(error_prefix(read_conditions(json_object_get(root, "conditions"), result),
+			 "conditions"));
+	TRY(read_list(root, "metrics", result, read_quantity));
+	return read_list(root, "functions", result, read_function);
+}
+
+struct error *baseline_parse(const char *bytes, size_t size, struct result *result)
+{
+	size_t skipped = size >= 3 && !memcmp(bytes, BYTE_ORDER_MARK, 3) ? 3 : 0;
+	json_error_t fault;
+
+	if (size == skipped)
+		return error_create("the file is empty");
+	if (memchr(bytes, '\0', MIN(size, 4)))
+		return error_create("the file is UTF-16 or binary; save it as UTF-8");
+	json_auto_t *root = json_loadb(bytes + skipped, size - skipped,
+				       JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault);
+	if (!root)
+		return error_create("line %d: not valid JSON: %s", fault.line, fault.text);
+	return read_root(root, result);
+}
+
+static struct error *read_descriptor(int fd, struct result *result)
+{
+	AUTO(vec_guard) VEC(char) bytes = { 0 };
+
+	for (ssize_t got = 1; got; bytes.count += (size_t)got) {
+		if (bytes.count > BASELINE_SIZE_MAX)
+			return error_create("larger than the limit of %d MiB", BASELINE_SIZE_MAX >> 20);
+		VEC_RESERVE(&bytes, BUFSIZ);
+		got = TEMP_FAILURE_RETRY(read(fd, bytes.items + bytes.count, BUFSIZ));
+		if (got < 0)
+			return error_from_errno(errno, "cannot read it");
+	}
+	return baseline_parse(bytes.items, bytes.count, result);
+}
+
+struct error *baseline_read(const char *path, struct result *result)
+{
+	AUTO_CLOSE int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+
+	if (fd < 0)
+		return error_from_errno(errno, "cannot read %s", path);
+	struct error *error = read_descriptor(fd, result);
+	/* A command's peak memory starts from what tally holds when it forks. */
+	malloc_trim(0);
+	return error_prefix(error, "%s", path);
+}

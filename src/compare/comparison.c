@@ -1,0 +1,211 @@
+#include "compare/comparison.h"
+
+#include "compare/fingerprint.h"
+
+#include <math.h>
+#include <string.h>
+
+static struct error *check_condition(const char *option, const char *stored, const char *asked)
+{
+	if (!strcmp(stored ?: "", asked ?: ""))
+		return NULL;
+	if (stored)
+		return error_create("it was saved with %s=%s; give that here too", option, stored);
+	return error_create("it was saved without %s; leave that out here too", option);
+}
+
+struct error *comparison_check_conditions(const struct result *stored,
+					  const struct conditions *conditions)
+{
+	const struct conditions *saved = &stored->conditions;
+
+	TRY(check_condition("--start-at", saved->start_at, conditions->start_at));
+	TRY(check_condition("--only-in", saved->only_in, conditions->only_in));
+	if (saved->reproducible == conditions->reproducible)
+		return NULL;
+	return error_create("it was saved %s --no-reproducible; do the same here",
+			    saved->reproducible ? "without" : "with");
+}
+
+static double percent_of(double amount, double base)
+{
+	return amount == 0 ? 0 : 100 * amount / base;
+}
+
+static struct change change_between(const struct quantity *before, const struct quantity *after,
+				    bool side_by_side)
+{
+	struct spread old = quantity_spread(before), new = quantity_spread(after);
+	/* Drift does not reach the exact engine's counts, and pairs would halve their freedom. */
+	bool paired = side_by_side && after->source != SOURCE_EXACT && old.count == new.count;
+	struct estimate difference =
+		paired ? estimate_paired_difference(before->values.items, after->values.items,
+						    new.count) :
+			 estimate_difference(&old, &new);
+
+	return (struct change){
+		.before = before,
+		.after = after,
+		.difference = difference,
+		.baseline = old.mean,
+		.candidate = new.mean,
+		.percent = percent_of(difference.value, old.mean),
+		.low_percent = percent_of(difference.value - difference.margin, old.mean),
+		.high_percent = percent_of(difference.value + difference.margin, old.mean),
+		.exact = quantity_is_exact(before) && quantity_is_exact(after),
+		.significant = estimate_excludes_zero(difference),
+	};
+}
+
+/* False, with the cause, if the two cannot be set against each other. */
+static bool is_comparable(const struct quantity *before, const struct quantity *after,
+			  struct cause *cause)
+{
+	if (after->unavailable || (before && before->unavailable)) {
+		*cause = after->unavailable ? after->cause : before->cause;
+		return false;
+	}
+	if (!before)
+		cause_set(cause, CAUSE_BASELINE_DIFFERS, "the baseline has no value for it");
+	else if (before->source != after->source)
+		cause_set(cause, CAUSE_BASELINE_DIFFERS, "its source is %s, and was %s in the baseline",
+			  reading_source_name(after->source), reading_source_name(before->source));
+	else if (strcmp(before->unit, after->unit) != 0)
+		cause_set(cause, CAUSE_BASELINE_DIFFERS, "its unit is '%s', and was '%s' in the baseline",
+			  after->unit, before->unit);
+	return !cause->id;
+}
+
+static struct error *add_quantity(const struct comparison *comparison, struct candidate *candidate,
+				  const struct quantity *after, bool gated)
+{
+	const struct result *baseline = comparison->baseline;
+	const struct quantity *before = baseline ? result_find_quantity(baseline, after->name) : after;
+	struct cause cause = { 0 };
+
+	if (!is_comparable(before, after, &cause)) {
+		VEC_PUSH(&candidate->omissions, (struct omission){ after->name, cause });
+		return !gated ? NULL :
+				error_create("cannot gate on %s (%s): %s; fix: %s", after->name,
+					     cause_name(cause.id), cause.detail, cause.fix);
+	}
+	if (!baseline)
+		return NULL;
+	const struct change *change =
+		VEC_PUSH(&candidate->changes, change_between(before, after, !baseline->stored));
+	if (gated)
+		candidate->gated = change;
+	return NULL;
+}
+
+static int by_size(const void *left, const void *right)
+{
+	const struct function_change *a = left, *b = right;
+	double excess = fabs(b->difference.value) - fabs(a->difference.value);
+
+	return excess != 0 ? (excess > 0) - (excess < 0) : strcmp(a->name, b->name);
+}
+
+static void add_function(struct candidate *candidate, const char *name, struct spread before,
+			 struct spread after)
+{
+	struct estimate difference = estimate_difference(&before, &after);
+
+	if (difference.value != 0)
+		VEC_PUSH(&candidate->functions,
+			 (struct function_change){ name, before.mean, after.mean, difference,
+						   estimate_excludes_zero(difference) });
+}
+
+/* A function that a result lacks had 0 instructions in each of its runs. */
+static struct spread cost_in(const struct result *result, size_t index)
+{
+	if (index < result->functions.count)
+		return result->functions.items[index].instructions;
+	return (struct spread){ .count = result->functions.items[0].instructions.count };
+}
+
+static void add_functions(struct candidate *candidate, const struct result *baseline)
+{
+	const struct result *result = candidate->result;
+	AUTO(interner_free) struct interner names = { 0 };
+	AUTO_FREE bool *matched = must_calloc(baseline->functions.count, sizeof(*matched));
+
+	VEC_EACH(function, &baseline->functions)
+		intern_string(&names, function->name);
+	VEC_EACH(function, &result->functions) {
+		size_t index = intern_string(&names, function->name);
+
+		if (index < baseline->functions.count)
+			matched[index] = true;
+		add_function(candidate, function->name, cost_in(baseline, index),
+			     function->instructions);
+	}
+	for (size_t i = 0; i < baseline->functions.count; i++)
+		if (!matched[i])
+			add_function(candidate, baseline->functions.items[i].name,
+				     cost_in(baseline, i), cost_in(result, SIZE_MAX));
+	VEC_SORT(&candidate->functions, by_size);
+}
+
+static void note_origin(struct comparison *comparison, const struct result *result)
+{
+	const struct result *baseline = comparison->baseline;
+
+	for (size_t i = 0; i < FINGERPRINT_PARTS; i++) {
+		comparison->mismatches[i] = strcmp(baseline->fingerprint[i], result->fingerprint[i]);
+		if (comparison->mismatches[i])
+			VEC_PUSH(&comparison->notes,
+				 must_format("%s mismatch: the baseline was saved with %s, and this "
+					     "is %s",
+					     fingerprint_names[i], baseline->fingerprint[i],
+					     result->fingerprint[i]));
+	}
+	VEC_PUSH(&comparison->notes,
+		 must_strdup("the baseline ran at another time, so the intervals of times and "
+			     "kernel counters leave out how the machine has drifted since"));
+}
+
+static struct error *judge(struct comparison *comparison, struct candidate *candidate)
+{
+	const struct change *change = candidate->gated;
+	double limit = comparison->gate.limit_percent;
+
+	if (isinf(change->difference.margin))
+		return error_create("cannot gate on %s with one run; raise --runs", change->after->name);
+	candidate->regression = change->significant && change->percent > limit;
+	comparison->regression |= candidate->regression;
+	return NULL;
+}
+
+struct error *comparison_add(struct comparison *comparison, const struct result *result)
+{
+	const struct result *baseline = comparison->baseline;
+	const struct gate *gate = &comparison->gate;
+	struct candidate *candidate =
+		VEC_PUSH(&comparison->candidates, (struct candidate){ .result = result });
+
+	/* `gated` points into the vector. */
+	VEC_RESERVE(&candidate->changes, result->quantities.count);
+	for (size_t i = 0; i < result->quantities.count; i++)
+		TRY(add_quantity(comparison, candidate, &result->quantities.items[i],
+				 gate->set && gate->quantity == i));
+	if (baseline && baseline->functions.count && result->functions.count)
+		add_functions(candidate, baseline);
+	if (baseline && baseline->stored && comparison->candidates.count == 1)
+		note_origin(comparison, result);
+	return candidate->gated ? judge(comparison, candidate) : NULL;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	VEC_EACH(candidate, &comparison->candidates) {
+		VEC_FREE(&candidate->changes);
+		VEC_FREE(&candidate->functions);
+		VEC_FREE(&candidate->omissions);
+	}
+	VEC_FREE(&comparison->candidates);
+	VEC_EACH(note, &comparison->notes)
+		free(*note);
+	VEC_FREE(&comparison->notes);
+}

@@ -1,0 +1,231 @@
+/* The runs under the exact engine. No time is taken from them. */
+#include "compare/rounds.h"
+
+#include "compare/functions.h"
+#include "exact/exact.h"
+#include "target/interrupt.h"
+
+#include <poll.h>
+
+/* A count is called exact if this many runs agree on it. */
+#define AGREEING_RUNS 3
+/* About how many call stacks the largest command's profile gets. */
+#define STACK_SAMPLES 50000
+
+/* What the exact runs of one command gave. It enters the result only if all commands gave one. */
+struct exact_series {
+	struct scope *scope;
+	VEC(struct exact_counts) counts;
+	char *variation;
+};
+
+struct run {
+	struct target *target;
+	struct exact *exact;
+};
+
+static void run_free(struct run *run)
+{
+	if (run->exact)
+		exact_destroy(run->exact);
+	target_destroy(run->target);
+}
+
+static int await_end(struct target *target)
+{
+	struct pollfd fds[] = { { .fd = interrupt_fd(), .events = POLLIN },
+				{ .fd = target_fd(target), .events = POLLIN } };
+	int signal = 0;
+
+	while (!target_ended(target)) {
+		poll(fds, ARRAY_SIZE(fds), -1);
+		signal = interrupt_take(target) ?: signal;
+	}
+	return interrupt_take(NULL) ?: signal;
+}
+
+static struct error *give_up(struct trial *trial, const struct cause *cause)
+{
+	trial->exact_fault = *cause;
+	return error_create("%s", cause->detail);
+}
+
+static struct error *translate(struct trial *trial, const struct launch *launch,
+			       const struct exact_options *options, struct run *run)
+{
+	struct target_options start = { options->reproducible, launch->stdio };
+
+	TRY(error_prefix(target_start(launch->argv, &start, &run->target), "exact run"));
+	run->exact = exact_create(options);
+	if (!exact_start(run->exact, run->target))
+		return give_up(trial, exact_cause(run->exact));
+	target_release(run->target);
+	int signal = await_end(run->target);
+	exact_finish(run->exact);
+	if (!signal && exact_cause(run->exact))
+		return give_up(trial, exact_cause(run->exact));
+	TRY(target_exec_error(run->target));
+	return error_prefix(rounds_check(trial, launch, target_exit_status(run->target), signal),
+			    "exact run");
+}
+
+static struct error *count(struct trial *trial, size_t contender, const struct launch *launch,
+			   void *context)
+{
+	const struct conditions *conditions = &trial->request.conditions;
+	struct exact_series *series = (struct exact_series *)context + contender;
+	AUTO(profile_guard) struct profile *profile =
+		profile_create(NULL, &(struct profile_options){ .leaves_only = true });
+	AUTO(run_free) struct run run = { 0 };
+
+	if (!series->scope && (conditions->start_at || conditions->only_in)) {
+		series->scope = scope_create(conditions->start_at, conditions->only_in);
+		TRY(scope_check_command(series->scope, launch->argv));
+	}
+	TRY(translate(trial, launch,
+		      &(struct exact_options){ .scope = series->scope,
+					       .reproducible = conditions->reproducible,
+					       .profile = EXACT_PROFILE_COMPLETE,
+					       .sink = profile_sink(profile) },
+		      &run));
+	VEC_PUSH(&series->counts, exact_read(run.exact));
+	if (conditions->reproducible && !series->variation)
+		series->variation = must_strdup(exact_variation(run.exact));
+	functions_add_run(&trial->contenders.items[contender].result, profile,
+			  target_path(run.target), (unsigned)series->counts.count);
+	return NULL;
+}
+
+static struct error *sample_stacks(struct trial *trial, size_t contender,
+				   const struct launch *launch, void *context)
+{
+	struct profile *profile = profile_create(NULL, &(struct profile_options){ 0 });
+	AUTO(run_free) struct run run = { 0 };
+
+	trial->contenders.items[contender].stacks = profile;
+	return translate(trial, launch,
+			 &(struct exact_options){ .scope = ((struct exact_series *)context)[contender].scope,
+						  .reproducible = trial->request.conditions.reproducible,
+						  .profile = EXACT_PROFILE_SAMPLED,
+						  .period = trial->stack_period,
+						  .call_stacks = true,
+						  .sink = profile_sink(profile) },
+			 &run);
+}
+
+static bool is_prime(uint64_t number)
+{
+	for (uint64_t divisor = 2; divisor * divisor <= number; divisor++)
+		if (number % divisor == 0)
+			return false;
+	return true;
+}
+
+/* A prime, so that it keeps step with no loop. */
+static uint64_t choose_period(const struct trial *trial, const struct exact_series *all)
+{
+	uint64_t period = 1;
+
+	for (size_t i = 0; i < trial->contenders.count; i++)
+		period = MAX(period, all[i].counts.items[0].instructions / STACK_SAMPLES);
+	while (!is_prime(period))
+		period++;
+	return period;
+}
+
+static bool varies(const struct exact_series *series)
+{
+	const struct exact_counts *first = series->counts.items;
+
+	VEC_EACH(counts, &series->counts)
+		if (counts->instructions != first->instructions || counts->branches != first->branches)
+			return true;
+	return false;
+}
+
+static struct error *run_all(struct trial *trial, struct exact_series *all)
+{
+	const struct phase counting = { "counting", count, all };
+	bool any_varies = false;
+
+	TRY(rounds_run(trial, &counting, 0, AGREEING_RUNS));
+	for (size_t i = 0; i < trial->contenders.count; i++)
+		any_varies |= varies(&all[i]);
+	if (any_varies)
+		TRY(rounds_run(trial, &counting, AGREEING_RUNS, trial->request.runs));
+	if (!trial->request.stacks)
+		return NULL;
+	trial->stack_period = choose_period(trial, all);
+	return rounds_run(trial, &(struct phase){ "taking stacks", sample_stacks, all }, 0, 1);
+}
+
+#define SERVED_EACH(event, trial)                                                                  \
+	VEC_EACH(event, &(trial)->request.events->events)                                          \
+		if (plan_exact_serves(event))
+
+static struct quantity *quantity_of(const struct trial *trial, struct contender *contender,
+				    const struct event *event)
+{
+	return &contender->result.quantities.items[event - trial->request.events->events.items];
+}
+
+static void keep_counts(struct trial *trial, struct contender *contender, const struct exact_series *series)
+{
+	SERVED_EACH(event, trial) {
+		struct quantity *quantity = quantity_of(trial, contender, event);
+		bool instructions = event_is(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+
+		VEC_FREE(&quantity->values);
+		*quantity = (struct quantity){ quantity->name, quantity->unit, .source = SOURCE_EXACT };
+		VEC_EACH(counts, &series->counts)
+			VEC_PUSH(&quantity->values,
+				 (double)(instructions ? counts->instructions : counts->branches));
+	}
+	if (varies(series))
+		VEC_PUSH(&trial->notes,
+			 must_format("the counts of '%s' vary between runs, so they are treated as a "
+				     "sample; they can depend on %s",
+				     contender->line,
+				     series->variation ?: "all that --reproducible removes"));
+}
+
+/* The hardware counters stand in if they worked, and if they count what was asked. */
+static void fall_back(struct trial *trial, struct contender *contender)
+{
+	const struct trial_request *request = &trial->request;
+	bool barred = request->engine == ENGINE_EXACT || request->conditions.start_at ||
+		      request->conditions.only_in;
+
+	contender->result.functions.count = 0;
+	interner_free(&contender->result.function_names);
+	if (contender->stacks)
+		profile_destroy(TAKE(contender->stacks));
+	SERVED_EACH(event, trial) {
+		struct quantity *quantity = quantity_of(trial, contender, event);
+
+		if (barred || quantity->unavailable)
+			quantity_withdraw(quantity, &trial->exact_fault);
+		else if (!quantity->cause.id)
+			quantity->cause = trial->exact_fault;
+	}
+}
+
+struct error *exact_runs(struct trial *trial)
+{
+	AUTO_FREE struct exact_series *all = must_calloc(trial->contenders.count, sizeof(*all));
+	struct error *error = run_all(trial, all);
+
+	if (trial->exact_fault.id)
+		error_destroy(TAKE(error));
+	for (size_t i = 0; i < trial->contenders.count; i++) {
+		if (trial->exact_fault.id)
+			fall_back(trial, &trial->contenders.items[i]);
+		else if (!error)
+			keep_counts(trial, &trial->contenders.items[i], &all[i]);
+		if (all[i].scope)
+			scope_destroy(all[i].scope);
+		VEC_FREE(&all[i].counts);
+		free(all[i].variation);
+	}
+	return error;
+}

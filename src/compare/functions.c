@@ -1,0 +1,59 @@
+#include "compare/functions.h"
+
+#include <string.h>
+
+#define RUST_HASH "::h"
+#define RUST_HASH_DIGITS 16
+
+static bool starts_clone_suffix(const char *dot)
+{
+	static const char *const suffixes[] = { ".constprop.", ".isra.", ".part.",    ".lto_priv.",
+						".llvm.",      ".cold.", ".__uniq.", ".specialized." };
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		size_t length = strlen(suffixes[i]);
+
+		if (!strncmp(dot, suffixes[i], length) && dot[length] >= '0' && dot[length] <= '9')
+			return true;
+	}
+	return !strcmp(dot, ".cold");
+}
+
+size_t function_stem_length(const char *name)
+{
+	const size_t hash = strlen(RUST_HASH) + RUST_HASH_DIGITS;
+	const char *end = strstr(name, " [clone .") ?: name + strlen(name);
+
+	for (const char *dot = strchr(name, '.'); dot && dot < end; dot = strchr(dot + 1, '.'))
+		if (dot > name && starts_clone_suffix(dot))
+			end = dot;
+	size_t length = (size_t)(end - name);
+	if (length > hash && !strncmp(end - hash, RUST_HASH, strlen(RUST_HASH)) &&
+	    strspn(end - RUST_HASH_DIGITS, "0123456789abcdef") == RUST_HASH_DIGITS)
+		return length - hash;
+	return length;
+}
+
+void functions_add_run(struct result *result, struct profile *profile, const char *program,
+		       unsigned runs)
+{
+	AUTO_FREE char *path = realpath(program, NULL);
+	AUTO_FREE char *unnamed = must_format("[%s]", basename(path ?: program));
+	AUTO_FREE struct function_total *totals = NULL;
+	size_t count = profile_function_totals(profile, 0, &totals);
+	AUTO_FREE double *sums = must_calloc(result->functions.count + count + 1, sizeof(*sums));
+
+	for (size_t i = 0; i < count; i++) {
+		const char *name = strcmp(totals[i].name, unnamed) ? totals[i].name : "[program]";
+		AUTO_FREE char *stem = must_strndup(name, function_stem_length(name));
+
+		sums[result_function(result, stem)] += (double)totals[i].self.period;
+	}
+	for (size_t i = 0; i < result->functions.count; i++) {
+		struct spread *spread = &result->functions.items[i].instructions;
+
+		/* A function that is new in this run had 0 in the earlier ones. */
+		spread->count = runs - 1;
+		spread_add(spread, sums[i]);
+	}
+}

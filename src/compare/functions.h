@@ -1,0 +1,15 @@
+/* The instructions of each function, run by run, under names that are the same in two builds. */
+#pragma once
+
+#include "compare/result.h"
+#include "profile/profile.h"
+
+/*
+ * Adds the run that `profile` holds, which is the result's `runs`th. `program` is the path of the
+ * command's executable, whose code with no symbol is called "[program]".
+ */
+void functions_add_run(struct result *result, struct profile *profile, const char *program,
+		       unsigned runs);
+
+/* How much of a name is left without what the compiler adds to it, such as ".constprop.0". */
+size_t function_stem_length(const char *name);

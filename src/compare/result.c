@@ -1,0 +1,74 @@
+#include "compare/result.h"
+
+#include "compare/json.h"
+
+#include <string.h>
+
+/* JSON holds only UTF-8, and a stored name has to match the same name when it is next measured. */
+static const struct interned *intern_text(struct interner *table, const char *bytes)
+{
+	json_auto_t *text = json_text(bytes);
+	uint32_t index = intern_string(table, json_string_value(text));
+
+	return &table->entries.items[index];
+}
+
+const char *result_keep(struct result *result, const char *text)
+{
+	return text ? intern_text(&result->texts, text)->bytes : NULL;
+}
+
+struct quantity *result_add_quantity(struct result *result, const char *name, const char *unit)
+{
+	return VEC_PUSH(&result->quantities, (struct quantity){ .name = result_keep(result, name),
+								.unit = result_keep(result, unit) });
+}
+
+const struct quantity *result_find_quantity(const struct result *result, const char *name)
+{
+	VEC_EACH(quantity, &result->quantities)
+		if (!strcmp(quantity->name, name))
+			return quantity;
+	return NULL;
+}
+
+size_t result_function(struct result *result, const char *name)
+{
+	const struct interned *kept = intern_text(&result->function_names, name);
+	size_t index = (size_t)(kept - result->function_names.entries.items);
+
+	if (index == result->functions.count)
+		VEC_PUSH(&result->functions, (struct function_cost){ .name = kept->bytes });
+	return index;
+}
+
+void result_free(struct result *result)
+{
+	VEC_EACH(quantity, &result->quantities)
+		VEC_FREE(&quantity->values);
+	VEC_FREE(&result->quantities);
+	VEC_FREE(&result->functions);
+	interner_free(&result->function_names);
+	interner_free(&result->texts);
+}
+
+void quantity_withdraw(struct quantity *quantity, const struct cause *cause)
+{
+	quantity->unavailable = true;
+	quantity->cause = *cause;
+}
+
+struct spread quantity_spread(const struct quantity *quantity)
+{
+	struct spread spread = { 0 };
+
+	VEC_EACH(value, &quantity->values)
+		spread_add(&spread, *value);
+	return spread;
+}
+
+bool quantity_is_exact(const struct quantity *quantity)
+{
+	return quantity->source == SOURCE_EXACT && quantity->values.count > 1 &&
+	       quantity_spread(quantity).squares == 0;
+}

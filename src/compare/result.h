@@ -1,0 +1,62 @@
+/* What was measured of one command. All zeros is an empty result. */
+#pragma once
+
+#include "base/intern.h"
+#include "diagnose/reading.h"
+#include "measure/series.h"
+
+#define WALL_TIME "wall-time"
+#define CPU_TIME "cpu-time"
+#define PEAK_MEMORY "peak-memory"
+
+typedef VEC(double) value_list;
+
+/* One event, time or size, with its value in each run. */
+struct quantity {
+	const char *name;
+	const char *unit; /* "ns", "bytes", an event's own, or empty */
+	enum reading_source source;
+	value_list values;
+	bool unavailable;   /* in any run, so that `values` must not be used */
+	struct cause cause; /* why, or how the values differ from what was asked */
+};
+
+struct function_cost {
+	const char *name;
+	struct spread instructions; /* its own, over the exact runs */
+};
+
+/* What makes counts of the same work differ from one place to another. */
+enum fingerprint_part { FINGERPRINT_CPU, FINGERPRINT_LIBC, FINGERPRINT_TALLY, FINGERPRINT_PARTS };
+
+/* What the exact runs count. Results that differ in this cannot be compared. */
+struct conditions {
+	bool reproducible;
+	const char *start_at, *only_in; /* or NULL */
+};
+
+struct result {
+	const char *command;
+	const char *fingerprint[FINGERPRINT_PARTS];
+	struct conditions conditions;
+	bool stored; /* it comes from a file, so its runs took no turns with the others' */
+	VEC(struct quantity) quantities;
+	VEC(struct function_cost) functions; /* in the order of `function_names` */
+	struct interner function_names;
+	struct interner texts; /* owns the other strings */
+};
+
+/* A copy that lives as long as the result, and is valid UTF-8. Passes NULL through. */
+const char *result_keep(struct result *result, const char *text);
+
+/* Adds one with no values. Earlier quantities may move. */
+struct quantity *result_add_quantity(struct result *result, const char *name, const char *unit);
+const struct quantity *result_find_quantity(const struct result *result, const char *name);
+/* The index in `functions`. A new name is added with no runs. */
+size_t result_function(struct result *result, const char *name);
+void result_free(struct result *result);
+
+void quantity_withdraw(struct quantity *quantity, const struct cause *cause);
+struct spread quantity_spread(const struct quantity *quantity);
+/* Whether the exact engine gave the same count in every run. */
+bool quantity_is_exact(const struct quantity *quantity);

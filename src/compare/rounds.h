@@ -1,0 +1,28 @@
+/* What the phases of a trial share. For the files of this folder. */
+#pragma once
+
+#include "compare/launch.h"
+#include "compare/trial.h"
+
+/* One run of a command that has been prepared. */
+typedef struct error *run_function(struct trial *trial, size_t contender,
+				   const struct launch *launch, void *context);
+
+struct phase {
+	const char *name;
+	run_function *run;
+	void *context;
+};
+
+/* Runs each command once in each round from `first` up to `end`. */
+struct error *rounds_run(struct trial *trial, const struct phase *phase, unsigned first,
+			 unsigned end);
+/* An error if the run failed, or if `signal`, which tally got, is not 0. */
+struct error *rounds_check(struct trial *trial, const struct launch *launch, int status, int signal);
+/* Runs a command untouched. `events` may be NULL. */
+struct error *rounds_measure(struct trial *trial, const struct launch *launch,
+			     const struct event_list *events, struct measurement *measurement);
+
+struct error *native_runs(struct trial *trial);
+/* Replaces what the native runs gave for the events that the exact engine serves. */
+struct error *exact_runs(struct trial *trial);

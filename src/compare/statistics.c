@@ -1,0 +1,39 @@
+#include "compare/statistics.h"
+
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+
+static double margin(double error, double freedom)
+{
+	return error * gsl_cdf_tdist_Pinv(0.5 + CONFIDENCE_PERCENT / 200.0, freedom);
+}
+
+struct estimate estimate_mean(const struct spread *runs)
+{
+	if (runs->count < 2)
+		return (struct estimate){ runs->mean, INFINITY };
+	return (struct estimate){ runs->mean, margin(spread_error(runs), (double)runs->count - 1) };
+}
+
+struct estimate estimate_difference(const struct spread *before, const struct spread *after)
+{
+	double difference = after->mean - before->mean;
+	double error = hypot(spread_error(before), spread_error(after));
+
+	if (before->count < 2 || after->count < 2)
+		return (struct estimate){ difference, INFINITY };
+	if (error == 0)
+		return (struct estimate){ difference, 0 };
+	double freedom = 1 / (pow(spread_error(before) / error, 4) / ((double)before->count - 1) +
+			      pow(spread_error(after) / error, 4) / ((double)after->count - 1));
+	return (struct estimate){ difference, margin(error, fmax(freedom, 1)) };
+}
+
+struct estimate estimate_paired_difference(const double *before, const double *after, size_t count)
+{
+	struct spread differences = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		spread_add(&differences, after[i] - before[i]);
+	return estimate_mean(&differences);
+}

@@ -1,0 +1,22 @@
+/* Confidence intervals, from Student's t. */
+#pragma once
+
+#include "measure/series.h"
+
+#define CONFIDENCE_PERCENT 95
+
+/* The true value is within `margin` of `value`. With too few runs the margin is infinite. */
+struct estimate {
+	double value, margin;
+};
+
+struct estimate estimate_mean(const struct spread *runs);
+/* after - before, for runs that have nothing to do with each other (Welch's interval). */
+struct estimate estimate_difference(const struct spread *before, const struct spread *after);
+/* The same for runs made side by side, so that what slows both of a pair cancels out. */
+struct estimate estimate_paired_difference(const double *before, const double *after, size_t count);
+
+static inline bool estimate_excludes_zero(struct estimate estimate)
+{
+	return estimate.value > estimate.margin || estimate.value < -estimate.margin;
+}

@@ -1,0 +1,42 @@
+/* Runs several commands in turns: natively for times and counters, then with the exact engine. */
+#pragma once
+
+#include "compare/result.h"
+#include "profile/profile.h"
+
+#define TRIAL_RUNS_MAX 100000
+
+struct trial_request {
+	const struct event_list *events; /* instructions and branches in it are for user mode */
+	enum engine engine;
+	struct conditions conditions;
+	unsigned runs, warmups;
+	bool show_output;
+	bool stacks; /* also take a profile with call stacks */
+	/* Called before each run. May be NULL. */
+	void (*on_run)(void *context, const char *phase, unsigned done, unsigned total);
+	void *context;
+};
+
+struct contender {
+	const char *line;
+	const char *prepare; /* a line to run before each run, or NULL */
+
+	/* A quantity for each event in order, then WALL_TIME, CPU_TIME and PEAK_MEMORY. */
+	struct result result;
+	struct profile *stacks; /* NULL unless asked for and possible */
+};
+
+struct trial {
+	struct trial_request request;
+	VEC(struct contender) contenders;
+
+	VEC(char *) notes;
+	struct cause exact_fault; /* why the exact engine gave nothing, if it was tried */
+	uint64_t stack_period;
+	int interrupted; /* the signal that ended the trial, along with an error */
+};
+
+/* A command that fails, in any run, is an error. */
+struct error *trial_run(struct trial *trial);
+void trial_free(struct trial *trial);

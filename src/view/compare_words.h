@@ -1,0 +1,14 @@
+/* The numbers and sentences of a comparison, for people. The caller frees each string. */
+#pragma once
+
+#include "compare/comparison.h"
+
+/* Times and sizes get a fitting unit; counts are whole, with their digits grouped. */
+char *amount_words(double amount, const char *unit);
+char *count_change_words(double change);
+char *percent_words(double percent);
+char *interval_words(const struct change *change);
+/* "more", "less", "same" or "cannot tell". Not to be freed. */
+const char *finding_words(const struct change *change);
+/* What the gate made of a candidate. */
+char *verdict_words(const struct candidate *candidate, const struct gate *gate);
