@@ -45,6 +45,7 @@ tally = executable('tally', 'src/cli/main.c',
   c_args: strict, dependencies: core_dependency, install: true)
 
 subdir('src/library')
+subdir('src/manual')
 
 if get_option('tests')
   subdir('tests/unit')

@@ -26,6 +26,7 @@ LAYERS = [
     ["compare"],
     ["view"],
     ["cli", "library"],
+    ["manual"],
 ]
 RANK = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}
 BLACK = [sys.executable, "-m", "black", "--quiet", "--line-length=100"]
@@ -42,7 +43,7 @@ def project_files() -> list[Path]:
 
 def is_shell(path: Path) -> bool:
     with path.open("rb") as file:
-        return path.suffix == ".sh" or bool(re.match(rb"#!.*\b(ba)?sh\b", file.readline()))
+        return path.suffix in (".sh", ".bash") or bool(re.match(rb"#!.*\b(ba)?sh\b", file.readline()))
 
 
 def layer_faults(path: Path) -> Iterator[str]:
