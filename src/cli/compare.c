@@ -1,4 +1,4 @@
-/* `tally compare`: the trial, the baseline that it leaves, and the exit status. */
+/* `tally compare`: the contest, the baseline that it leaves, and the exit status. */
 #include "cli/compare.h"
 
 #include "base/output.h"
@@ -14,27 +14,27 @@ static void show_progress(void *progress, const char *phase, unsigned done, unsi
 	progress_update(progress, phase, done, total);
 }
 
-static struct error *run_trial(struct trial *trial)
+static struct error *run_contest(struct contest *contest)
 {
 	AUTO(progress_clear) struct progress progress = progress_begin(stderr);
 
-	trial->request.on_run = trial->request.show_output ? NULL : show_progress;
-	trial->request.context = &progress;
-	return trial_run(trial);
+	contest->request.on_run = contest->request.show_output ? NULL : show_progress;
+	contest->request.context = &progress;
+	return contest_run(contest);
 }
 
 static struct error *judge(struct compare_job *job)
 {
 	struct comparison *comparison = &job->comparison;
-	struct trial *trial = &job->trial;
-	const struct conditions *conditions = &trial->request.conditions;
+	struct contest *contest = &job->contest;
+	const struct conditions *conditions = &contest->request.conditions;
 	size_t first = 0;
 
-	if (!comparison->baseline && trial->contenders.count > 1)
-		comparison->baseline = &trial->contenders.items[first++].result;
-	for (size_t i = first; i < trial->contenders.count; i++)
-		TRY(comparison_add(comparison, &trial->contenders.items[i].result));
-	VEC_EACH(note, &trial->notes)
+	if (!comparison->baseline && contest->contenders.count > 1)
+		comparison->baseline = &contest->contenders.items[first++].result;
+	for (size_t i = first; i < contest->contenders.count; i++)
+		TRY(comparison_add(comparison, &contest->contenders.items[i].result));
+	VEC_EACH(note, &contest->notes)
 		VEC_PUSH(&comparison->notes, TAKE(*note));
 	if (conditions->start_at || conditions->only_in)
 		VEC_PUSH(&comparison->notes,
@@ -59,11 +59,11 @@ static struct error *perform(struct compare_settings *settings, char **lines,
 	TRY(compare_job_make(settings, lines, job));
 	interrupt_fd();
 	signal(SIGXFSZ, SIG_IGN);
-	TRY(run_trial(&job->trial));
+	TRY(run_contest(&job->contest));
 	TRY(judge(job));
 	struct error *unprinted = compare_print(settings, job);
 	struct error *unsaved =
-		settings->save ? save(settings->save, &VEC_LAST(&job->trial.contenders).result) : NULL;
+		settings->save ? save(settings->save, &VEC_LAST(&job->contest.contenders).result) : NULL;
 	if (unprinted && unsaved)
 		print_error(TAKE(unprinted));
 	return unprinted ?: unsaved;
@@ -79,11 +79,11 @@ int compare_main(int argc, char **argv)
 
 	if (error)
 		status = command_fail(&compare_command, error);
-	if (job.trial.interrupted)
-		status = 128 + job.trial.interrupted;
+	if (job.contest.interrupted)
+		status = 128 + job.contest.interrupted;
 	comparison_free(&job.comparison);
 	result_free(&job.stored);
-	trial_free(&job.trial);
+	contest_free(&job.contest);
 	event_list_free(&settings.events);
 	VEC_FREE(&settings.prepare);
 	VEC_FREE(&settings.outputs);

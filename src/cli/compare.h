@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "compare/comparison.h"
-#include "compare/trial.h"
+#include "compare/contest.h"
 
 #define NO_LIMIT (-1.0)
 #define COMPARE_FORMATS "text", "json", "markdown", "bencher", "github-action-benchmark", "flamegraph"
@@ -39,7 +39,7 @@ struct compare_settings {
 };
 
 struct compare_job {
-	struct trial trial;
+	struct contest contest;
 	struct result stored; /* of --baseline */
 	struct comparison comparison;
 };

@@ -1,4 +1,4 @@
-/* From the options of `tally compare` to a trial, and all that can be refused beforehand. */
+/* From the options of `tally compare` to a contest, and all that can be refused beforehand. */
 #include "cli/compare.h"
 
 #include "base/output.h"
@@ -121,16 +121,16 @@ static struct error *load_baseline(const char *path, struct compare_job *job)
 {
 	TRY(baseline_read(path, &job->stored));
 	job->comparison.baseline = &job->stored;
-	return error_prefix(comparison_check_conditions(&job->stored, &job->trial.request.conditions),
+	return error_prefix(comparison_check_conditions(&job->stored, &job->contest.request.conditions),
 			    "%s", path);
 }
 
-static void describe_trial(const struct compare_settings *set, char **lines, struct trial *trial)
+static void describe_contest(const struct compare_settings *set, char **lines, struct contest *contest)
 {
 	bool from_exec = !set->start_at || !strcmp(set->start_at, "exec");
 	const word_list *prepare = &set->prepare;
 
-	trial->request = (struct trial_request){
+	contest->request = (struct contest_request){
 		.events = &set->events,
 		.engine = set->engine,
 		.conditions = { !set->unpinned, from_exec ? NULL : set->start_at, set->only_in },
@@ -139,7 +139,7 @@ static void describe_trial(const struct compare_settings *set, char **lines, str
 		.show_output = set->show_output,
 	};
 	for (size_t i = 0; lines[i]; i++)
-		VEC_PUSH(&trial->contenders,
+		VEC_PUSH(&contest->contenders,
 			 (struct contender){ .line = lines[i],
 					     .prepare = prepare->count ?
 								prepare->items[i % prepare->count] :
@@ -151,13 +151,13 @@ struct error *compare_job_make(struct compare_settings *settings, char **lines,
 {
 	struct gate *gate = &job->comparison.gate;
 
-	describe_trial(settings, lines, &job->trial);
-	bool alone = job->trial.contenders.count == 1 && !settings->baseline;
+	describe_contest(settings, lines, &job->contest);
+	bool alone = job->contest.contenders.count == 1 && !settings->baseline;
 	bool elsewhere = settings->save || settings->outputs.count;
 	if (!alone || !elsewhere || settings->main.path || !compare_format_compares(settings->main.format))
 		VEC_PUSH(&settings->outputs, settings->main);
-	TRY(check_usage(settings, job->trial.contenders.count));
-	job->trial.request.stacks = wants(settings, COMPARE_FLAMEGRAPH);
+	TRY(check_usage(settings, job->contest.contenders.count));
+	job->contest.request.stacks = wants(settings, COMPARE_FLAMEGRAPH);
 	gate->set = settings->gate || settings->limit_percent != NO_LIMIT;
 	gate->limit_percent = MAX(settings->limit_percent, 0);
 	TRY(choose_events(settings, gate));

@@ -4,6 +4,7 @@
 #include "base/output.h"
 #include "cli/message.h"
 #include "view/compare.h"
+#include "view/compare_words.h"
 #include "view/flamegraph.h"
 
 #include <inttypes.h>
@@ -13,10 +14,10 @@ bool compare_format_compares(enum compare_format format)
 	return format != COMPARE_BENCHER && format != COMPARE_ACTION_BENCHMARK;
 }
 
-static struct error *write_flamegraph(FILE *out, const struct trial *trial)
+static struct error *write_flamegraph(FILE *out, const struct contest *contest)
 {
-	const struct contender *before = &trial->contenders.items[0], *after = before + 1;
-	const struct cause *fault = &trial->exact_fault;
+	const struct contender *before = &contest->contenders.items[0], *after = before + 1;
+	const struct cause *fault = &contest->exact_fault;
 
 	if (fault->id)
 		return error_create("no flame graph (%s): %s; fix: %s", cause_name(fault->id),
@@ -24,7 +25,7 @@ static struct error *write_flamegraph(FILE *out, const struct trial *trial)
 	AUTO_FREE char *title = must_format("%s, against %s", after->line, before->line);
 	AUTO_FREE char *method = must_format(
 		"The exact engine took the call stack at every %" PRIu64 " instructions, in one run of "
-		"each command.", trial->stack_period);
+		"each command.", contest->stack_period);
 	struct flamegraph_text text = { title, "instructions:u", (const char *[]){ method, NULL } };
 	flamegraph_write_difference(out, &text, before->stacks, after->stacks);
 	return NULL;
@@ -43,7 +44,7 @@ static struct error *print_one(const struct compare_output *wanted, const struct
 
 	TRY(output_open(&output, wanted->path, OUTPUT_REPLACE));
 	if (wanted->format == COMPARE_FLAMEGRAPH)
-		TRY(write_flamegraph(output.stream, &job->trial));
+		TRY(write_flamegraph(output.stream, &job->contest));
 	else
 		writers[wanted->format](output.stream, &job->comparison);
 	return output_close(&output);
@@ -57,11 +58,17 @@ static bool has_remarks(enum compare_format format)
 /* For when no output has a place for them. */
 static void print_remarks(const struct comparison *comparison)
 {
+	const struct candidate *last = &VEC_LAST(&comparison->candidates);
+
 	VEC_EACH(note, &comparison->notes)
 		print_note("%s", *note);
-	VEC_EACH(omission, &VEC_LAST(&comparison->candidates).omissions)
-		print_note("%s is left out (%s): %s", omission->name, cause_name(omission->cause.id),
-			   omission->cause.detail);
+	VEC_EACH(omission, &last->omissions) {
+		AUTO_FREE char *names = omission_words(last, omission);
+
+		if (names)
+			print_note("%s (%s): %s", names, cause_name(omission->cause.id),
+				   omission->cause.detail);
+	}
 }
 
 struct error *compare_print(const struct compare_settings *settings, const struct compare_job *job)

@@ -48,8 +48,8 @@ void baseline_write(FILE *out, const struct result *result)
 	VEC_EACH(function, &result->functions)
 		json_array_append_new(functions, pack_function(function));
 	json_t *root = JSON(
-		"{ss si ss so s{sb ss? ss?} so so}", "format", FORMAT_NAME, "version", VERSION,
-		"command", result->command, "fingerprint", fingerprint, "conditions", "reproducible",
+		"{ss si ss ss? so s{sb ss? ss?} so so}", "format", FORMAT_NAME, "version", VERSION,
+		"command", result->command, "program", result->program, "fingerprint", fingerprint, "conditions", "reproducible",
 		conditions->reproducible, "start_at", conditions->start_at, "only_in",
 		conditions->only_in, "metrics", metrics, "functions", functions);
 	json_write(out, root);
@@ -191,11 +191,13 @@ static struct error *check_version(json_t *root)
 
 static struct error *read_root(json_t *root, struct result *result)
 {
-	const char *command;
+	const char *command, *program = NULL;
 
 	TRY(check_version(root));
 	TRY(get_text(root, "command", &command));
 	result->command = result_keep(result, command);
+	TRY(get_optional_text(root, "program", &program));
+	result->program = result_keep(result, program);
 	result->stored = true;
 	TRY(error_prefix(read_fingerprint(json_object_get(root, "fingerprint"), result),
 			 "fingerprint"));

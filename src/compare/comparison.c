@@ -43,6 +43,9 @@ static struct change change_between(const struct quantity *before, const struct 
 						    new.count) :
 			 estimate_difference(&old, &new);
 
+	/* A bound on the larger value leaves even the sign of the change open. */
+	if ((new.mean < old.mean ? before : after)->cause.id == CAUSE_UPPER_BOUND)
+		difference.margin = INFINITY;
 	return (struct change){
 		.before = before,
 		.after = after,
@@ -76,6 +79,12 @@ static bool is_comparable(const struct quantity *before, const struct quantity *
 	return !cause->id;
 }
 
+static struct error *cannot_gate(const char *name, const struct cause *cause)
+{
+	return error_create("cannot gate on %s (%s): %s; fix: %s", name, cause_name(cause->id),
+			    cause->detail, cause->fix);
+}
+
 static struct error *add_quantity(const struct comparison *comparison, struct candidate *candidate,
 				  const struct quantity *after, bool gated)
 {
@@ -85,9 +94,7 @@ static struct error *add_quantity(const struct comparison *comparison, struct ca
 
 	if (!is_comparable(before, after, &cause)) {
 		VEC_PUSH(&candidate->omissions, (struct omission){ after->name, cause });
-		return !gated ? NULL :
-				error_create("cannot gate on %s (%s): %s; fix: %s", after->name,
-					     cause_name(cause.id), cause.detail, cause.fix);
+		return gated ? cannot_gate(after->name, &cause) : NULL;
 	}
 	if (!baseline)
 		return NULL;
@@ -125,6 +132,24 @@ static struct spread cost_in(const struct result *result, size_t index)
 	return (struct spread){ .count = result->functions.items[0].instructions.count };
 }
 
+static bool has_function(const struct result *result, const char *name)
+{
+	VEC_EACH(function, &result->functions)
+		if (!strcmp(function->name, name))
+			return true;
+	return false;
+}
+
+/* Two stripped builds often have two file names, and their code is named after those. */
+static const char *name_in_baseline(const char *name, const struct result *result,
+				    const struct result *baseline)
+{
+	bool renamed = baseline->program && !strcmp(name, result->program) &&
+		       !has_function(baseline, name) && !has_function(result, baseline->program);
+
+	return renamed ? baseline->program : name;
+}
+
 static void add_functions(struct candidate *candidate, const struct result *baseline)
 {
 	const struct result *result = candidate->result;
@@ -134,7 +159,7 @@ static void add_functions(struct candidate *candidate, const struct result *base
 	VEC_EACH(function, &baseline->functions)
 		intern_string(&names, function->name);
 	VEC_EACH(function, &result->functions) {
-		size_t index = intern_string(&names, function->name);
+		size_t index = intern_string(&names, name_in_baseline(function->name, result, baseline));
 
 		if (index < baseline->functions.count)
 			matched[index] = true;
@@ -171,6 +196,8 @@ static struct error *judge(struct comparison *comparison, struct candidate *cand
 	const struct change *change = candidate->gated;
 	double limit = comparison->gate.limit_percent;
 
+	if (isinf(change->difference.margin) && change->after->cause.id == CAUSE_UPPER_BOUND)
+		return cannot_gate(change->after->name, &change->after->cause);
 	if (isinf(change->difference.margin))
 		return error_create("cannot gate on %s with one run; raise --runs", change->after->name);
 	candidate->regression = change->significant && change->percent > limit;

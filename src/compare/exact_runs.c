@@ -44,13 +44,13 @@ static int await_end(struct target *target)
 	return interrupt_take(NULL) ?: signal;
 }
 
-static struct error *give_up(struct trial *trial, const struct cause *cause)
+static struct error *give_up(struct contest *contest, const struct cause *cause)
 {
-	trial->exact_fault = *cause;
+	contest->exact_fault = *cause;
 	return error_create("%s", cause->detail);
 }
 
-static struct error *translate(struct trial *trial, const struct launch *launch,
+static struct error *translate(struct contest *contest, const struct launch *launch,
 			       const struct exact_options *options, struct run *run)
 {
 	struct target_options start = { options->reproducible, launch->stdio };
@@ -58,21 +58,21 @@ static struct error *translate(struct trial *trial, const struct launch *launch,
 	TRY(error_prefix(target_start(launch->argv, &start, &run->target), "exact run"));
 	run->exact = exact_create(options);
 	if (!exact_start(run->exact, run->target))
-		return give_up(trial, exact_cause(run->exact));
+		return give_up(contest, exact_cause(run->exact));
 	target_release(run->target);
 	int signal = await_end(run->target);
 	exact_finish(run->exact);
 	if (!signal && exact_cause(run->exact))
-		return give_up(trial, exact_cause(run->exact));
+		return give_up(contest, exact_cause(run->exact));
 	TRY(target_exec_error(run->target));
-	return error_prefix(rounds_check(trial, launch, target_exit_status(run->target), signal),
+	return error_prefix(rounds_check(contest, launch, target_exit_status(run->target), signal),
 			    "exact run");
 }
 
-static struct error *count(struct trial *trial, size_t contender, const struct launch *launch,
+static struct error *count(struct contest *contest, size_t contender, const struct launch *launch,
 			   void *context)
 {
-	const struct conditions *conditions = &trial->request.conditions;
+	const struct conditions *conditions = &contest->request.conditions;
 	struct exact_series *series = (struct exact_series *)context + contender;
 	AUTO(profile_guard) struct profile *profile =
 		profile_create(NULL, &(struct profile_options){ .leaves_only = true });
@@ -82,7 +82,7 @@ static struct error *count(struct trial *trial, size_t contender, const struct l
 		series->scope = scope_create(conditions->start_at, conditions->only_in);
 		TRY(scope_check_command(series->scope, launch->argv));
 	}
-	TRY(translate(trial, launch,
+	TRY(translate(contest, launch,
 		      &(struct exact_options){ .scope = series->scope,
 					       .reproducible = conditions->reproducible,
 					       .profile = EXACT_PROFILE_COMPLETE,
@@ -91,23 +91,23 @@ static struct error *count(struct trial *trial, size_t contender, const struct l
 	VEC_PUSH(&series->counts, exact_read(run.exact));
 	if (conditions->reproducible && !series->variation)
 		series->variation = must_strdup(exact_variation(run.exact));
-	functions_add_run(&trial->contenders.items[contender].result, profile,
+	functions_add_run(&contest->contenders.items[contender].result, profile,
 			  target_path(run.target), (unsigned)series->counts.count);
 	return NULL;
 }
 
-static struct error *sample_stacks(struct trial *trial, size_t contender,
+static struct error *sample_stacks(struct contest *contest, size_t contender,
 				   const struct launch *launch, void *context)
 {
 	struct profile *profile = profile_create(NULL, &(struct profile_options){ 0 });
 	AUTO(run_free) struct run run = { 0 };
 
-	trial->contenders.items[contender].stacks = profile;
-	return translate(trial, launch,
+	contest->contenders.items[contender].stacks = profile;
+	return translate(contest, launch,
 			 &(struct exact_options){ .scope = ((struct exact_series *)context)[contender].scope,
-						  .reproducible = trial->request.conditions.reproducible,
+						  .reproducible = contest->request.conditions.reproducible,
 						  .profile = EXACT_PROFILE_SAMPLED,
-						  .period = trial->stack_period,
+						  .period = contest->stack_period,
 						  .call_stacks = true,
 						  .sink = profile_sink(profile) },
 			 &run);
@@ -122,11 +122,11 @@ static bool is_prime(uint64_t number)
 }
 
 /* A prime, so that it keeps step with no loop. */
-static uint64_t choose_period(const struct trial *trial, const struct exact_series *all)
+static uint64_t choose_period(const struct contest *contest, const struct exact_series *all)
 {
 	uint64_t period = 1;
 
-	for (size_t i = 0; i < trial->contenders.count; i++)
+	for (size_t i = 0; i < contest->contenders.count; i++)
 		period = MAX(period, all[i].counts.items[0].instructions / STACK_SAMPLES);
 	while (!is_prime(period))
 		period++;
@@ -143,36 +143,36 @@ static bool varies(const struct exact_series *series)
 	return false;
 }
 
-static struct error *run_all(struct trial *trial, struct exact_series *all)
+static struct error *run_all(struct contest *contest, struct exact_series *all)
 {
 	const struct phase counting = { "counting", count, all };
 	bool any_varies = false;
 
-	TRY(rounds_run(trial, &counting, 0, AGREEING_RUNS));
-	for (size_t i = 0; i < trial->contenders.count; i++)
+	TRY(rounds_run(contest, &counting, 0, AGREEING_RUNS));
+	for (size_t i = 0; i < contest->contenders.count; i++)
 		any_varies |= varies(&all[i]);
 	if (any_varies)
-		TRY(rounds_run(trial, &counting, AGREEING_RUNS, trial->request.runs));
-	if (!trial->request.stacks)
+		TRY(rounds_run(contest, &counting, AGREEING_RUNS, contest->request.runs));
+	if (!contest->request.stacks)
 		return NULL;
-	trial->stack_period = choose_period(trial, all);
-	return rounds_run(trial, &(struct phase){ "taking stacks", sample_stacks, all }, 0, 1);
+	contest->stack_period = choose_period(contest, all);
+	return rounds_run(contest, &(struct phase){ "taking stacks", sample_stacks, all }, 0, 1);
 }
 
-#define SERVED_EACH(event, trial)                                                                  \
-	VEC_EACH(event, &(trial)->request.events->events)                                          \
+#define SERVED_EACH(event, contest)                                                                  \
+	VEC_EACH(event, &(contest)->request.events->events)                                          \
 		if (plan_exact_serves(event))
 
-static struct quantity *quantity_of(const struct trial *trial, struct contender *contender,
+static struct quantity *quantity_of(const struct contest *contest, struct contender *contender,
 				    const struct event *event)
 {
-	return &contender->result.quantities.items[event - trial->request.events->events.items];
+	return &contender->result.quantities.items[event - contest->request.events->events.items];
 }
 
-static void keep_counts(struct trial *trial, struct contender *contender, const struct exact_series *series)
+static void keep_counts(struct contest *contest, struct contender *contender, const struct exact_series *series)
 {
-	SERVED_EACH(event, trial) {
-		struct quantity *quantity = quantity_of(trial, contender, event);
+	SERVED_EACH(event, contest) {
+		struct quantity *quantity = quantity_of(contest, contender, event);
 		bool instructions = event_is(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
 
 		VEC_FREE(&quantity->values);
@@ -182,7 +182,7 @@ static void keep_counts(struct trial *trial, struct contender *contender, const 
 				 (double)(instructions ? counts->instructions : counts->branches));
 	}
 	if (varies(series))
-		VEC_PUSH(&trial->notes,
+		VEC_PUSH(&contest->notes,
 			 must_format("the counts of '%s' vary between runs, so they are treated as a "
 				     "sample; they can depend on %s",
 				     contender->line,
@@ -190,9 +190,9 @@ static void keep_counts(struct trial *trial, struct contender *contender, const 
 }
 
 /* The hardware counters stand in if they worked, and if they count what was asked. */
-static void fall_back(struct trial *trial, struct contender *contender)
+static void fall_back(struct contest *contest, struct contender *contender)
 {
-	const struct trial_request *request = &trial->request;
+	const struct contest_request *request = &contest->request;
 	bool barred = request->engine == ENGINE_EXACT || request->conditions.start_at ||
 		      request->conditions.only_in;
 
@@ -200,28 +200,28 @@ static void fall_back(struct trial *trial, struct contender *contender)
 	interner_free(&contender->result.function_names);
 	if (contender->stacks)
 		profile_destroy(TAKE(contender->stacks));
-	SERVED_EACH(event, trial) {
-		struct quantity *quantity = quantity_of(trial, contender, event);
+	SERVED_EACH(event, contest) {
+		struct quantity *quantity = quantity_of(contest, contender, event);
 
 		if (barred || quantity->unavailable)
-			quantity_withdraw(quantity, &trial->exact_fault);
+			quantity_withdraw(quantity, &contest->exact_fault);
 		else if (!quantity->cause.id)
-			quantity->cause = trial->exact_fault;
+			quantity->cause = contest->exact_fault;
 	}
 }
 
-struct error *exact_runs(struct trial *trial)
+struct error *exact_runs(struct contest *contest)
 {
-	AUTO_FREE struct exact_series *all = must_calloc(trial->contenders.count, sizeof(*all));
-	struct error *error = run_all(trial, all);
+	AUTO_FREE struct exact_series *all = must_calloc(contest->contenders.count, sizeof(*all));
+	struct error *error = run_all(contest, all);
 
-	if (trial->exact_fault.id)
+	if (contest->exact_fault.id)
 		error_destroy(TAKE(error));
-	for (size_t i = 0; i < trial->contenders.count; i++) {
-		if (trial->exact_fault.id)
-			fall_back(trial, &trial->contenders.items[i]);
+	for (size_t i = 0; i < contest->contenders.count; i++) {
+		if (contest->exact_fault.id)
+			fall_back(contest, &contest->contenders.items[i]);
 		else if (!error)
-			keep_counts(trial, &trial->contenders.items[i], &all[i]);
+			keep_counts(contest, &contest->contenders.items[i], &all[i]);
 		if (all[i].scope)
 			scope_destroy(all[i].scope);
 		VEC_FREE(&all[i].counts);

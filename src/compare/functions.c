@@ -16,7 +16,7 @@ static bool starts_clone_suffix(const char *dot)
 		if (!strncmp(dot, suffixes[i], length) && dot[length] >= '0' && dot[length] <= '9')
 			return true;
 	}
-	return !strcmp(dot, ".cold");
+	return !strcmp(dot, ".cold") || !strcmp(dot, ".localalias");
 }
 
 size_t function_stem_length(const char *name)
@@ -43,9 +43,9 @@ void functions_add_run(struct result *result, struct profile *profile, const cha
 	size_t count = profile_function_totals(profile, 0, &totals);
 	AUTO_FREE double *sums = must_calloc(result->functions.count + count + 1, sizeof(*sums));
 
+	result->program = result_keep(result, unnamed);
 	for (size_t i = 0; i < count; i++) {
-		const char *name = strcmp(totals[i].name, unnamed) ? totals[i].name : "[program]";
-		AUTO_FREE char *stem = must_strndup(name, function_stem_length(name));
+		AUTO_FREE char *stem = must_strndup(totals[i].name, function_stem_length(totals[i].name));
 
 		sums[result_function(result, stem)] += (double)totals[i].self.period;
 	}

@@ -4,10 +4,7 @@
 #include "compare/result.h"
 #include "profile/profile.h"
 
-/*
- * Adds the run that `profile` holds, which is the result's `runs`th. `program` is the path of the
- * command's executable, whose code with no symbol is called "[program]".
- */
+/* Adds the run that `profile` holds, the result's `runs`th. `program` is the executable's path. */
 void functions_add_run(struct result *result, struct profile *profile, const char *program,
 		       unsigned runs);
 

@@ -1,6 +1,7 @@
 #include "compare/result.h"
 
 #include "compare/json.h"
+#include "compare/statistics.h"
 
 #include <string.h>
 
@@ -60,11 +61,7 @@ void quantity_withdraw(struct quantity *quantity, const struct cause *cause)
 
 struct spread quantity_spread(const struct quantity *quantity)
 {
-	struct spread spread = { 0 };
-
-	VEC_EACH(value, &quantity->values)
-		spread_add(&spread, *value);
-	return spread;
+	return spread_of(quantity->values.items, quantity->values.count);
 }
 
 bool quantity_is_exact(const struct quantity *quantity)

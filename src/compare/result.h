@@ -37,6 +37,7 @@ struct conditions {
 
 struct result {
 	const char *command;
+	const char *program; /* what its executable's code with no symbol is called, or NULL */
 	const char *fingerprint[FINGERPRINT_PARTS];
 	struct conditions conditions;
 	bool stored; /* it comes from a file, so its runs took no turns with the others' */

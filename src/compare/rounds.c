@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-struct error *rounds_check(struct trial *trial, const struct launch *launch, int status, int signal)
+struct error *rounds_check(struct contest *contest, const struct launch *launch, int status, int signal)
 {
-	trial->interrupted = signal;
+	contest->interrupted = signal;
 	if (signal)
 		return error_create("stopped by SIG%s; nothing was compared", sigabbrev_np(signal));
 	return launch_check(launch, status);
 }
 
-struct error *rounds_measure(struct trial *trial, const struct launch *launch,
+struct error *rounds_measure(struct contest *contest, const struct launch *launch,
 			     const struct event_list *events, struct measurement *measurement)
 {
 	static const struct event_list none;
@@ -20,34 +20,34 @@ struct error *rounds_measure(struct trial *trial, const struct launch *launch,
 					   .stdio = launch->stdio };
 
 	TRY(measure_run(&request, measurement));
-	return rounds_check(trial, launch, measurement->exit_status, measurement->interrupted);
+	return rounds_check(contest, launch, measurement->exit_status, measurement->interrupted);
 }
 
-static struct error *prepare(struct trial *trial, const char *line)
+static struct error *prepare(struct contest *contest, const char *line)
 {
 	AUTO(launch_close) struct launch launch = { 0 };
 	AUTO(measurement_free) struct measurement unused = { 0 };
 
-	TRY(launch_open(&launch, line, trial->request.show_output));
-	return rounds_measure(trial, &launch, NULL, &unused);
+	TRY(launch_open(&launch, line, contest->request.show_output));
+	return rounds_measure(contest, &launch, NULL, &unused);
 }
 
-static struct error *take_turn(struct trial *trial, const struct phase *phase, size_t index)
+static struct error *take_turn(struct contest *contest, const struct phase *phase, size_t index)
 {
-	const struct contender *contender = &trial->contenders.items[index];
+	const struct contender *contender = &contest->contenders.items[index];
 	AUTO(launch_close) struct launch launch = { 0 };
 
 	if (contender->prepare)
-		TRY(error_prefix(prepare(trial, contender->prepare), "--prepare"));
-	TRY(launch_open(&launch, contender->line, trial->request.show_output));
-	return phase->run(trial, index, &launch, phase->context);
+		TRY(error_prefix(prepare(contest, contender->prepare), "--prepare"));
+	TRY(launch_open(&launch, contender->line, contest->request.show_output));
+	return phase->run(contest, index, &launch, phase->context);
 }
 
-struct error *rounds_run(struct trial *trial, const struct phase *phase, unsigned first,
+struct error *rounds_run(struct contest *contest, const struct phase *phase, unsigned first,
 			 unsigned end)
 {
-	const struct trial_request *request = &trial->request;
-	unsigned count = (unsigned)trial->contenders.count;
+	const struct contest_request *request = &contest->request;
+	unsigned count = (unsigned)contest->contenders.count;
 
 	for (unsigned round = first; round < end; round++) {
 		for (unsigned turn = 0; turn < count; turn++) {
@@ -55,7 +55,7 @@ struct error *rounds_run(struct trial *trial, const struct phase *phase, unsigne
 				request->on_run(request->context, phase->name, round * count + turn,
 						end * count);
 			/* Every other round goes backwards, so that a steady drift favours none. */
-			TRY(take_turn(trial, phase, round % 2 ? count - 1 - turn : turn));
+			TRY(take_turn(contest, phase, round % 2 ? count - 1 - turn : turn));
 		}
 	}
 	return NULL;

@@ -1,11 +1,11 @@
-/* What the phases of a trial share. For the files of this folder. */
+/* What the phases of a contest share. For the files of this folder. */
 #pragma once
 
 #include "compare/launch.h"
-#include "compare/trial.h"
+#include "compare/contest.h"
 
 /* One run of a command that has been prepared. */
-typedef struct error *run_function(struct trial *trial, size_t contender,
+typedef struct error *run_function(struct contest *contest, size_t contender,
 				   const struct launch *launch, void *context);
 
 struct phase {
@@ -15,14 +15,14 @@ struct phase {
 };
 
 /* Runs each command once in each round from `first` up to `end`. */
-struct error *rounds_run(struct trial *trial, const struct phase *phase, unsigned first,
+struct error *rounds_run(struct contest *contest, const struct phase *phase, unsigned first,
 			 unsigned end);
 /* An error if the run failed, or if `signal`, which tally got, is not 0. */
-struct error *rounds_check(struct trial *trial, const struct launch *launch, int status, int signal);
+struct error *rounds_check(struct contest *contest, const struct launch *launch, int status, int signal);
 /* Runs a command untouched. `events` may be NULL. */
-struct error *rounds_measure(struct trial *trial, const struct launch *launch,
+struct error *rounds_measure(struct contest *contest, const struct launch *launch,
 			     const struct event_list *events, struct measurement *measurement);
 
-struct error *native_runs(struct trial *trial);
+struct error *native_runs(struct contest *contest);
 /* Replaces what the native runs gave for the events that the exact engine serves. */
-struct error *exact_runs(struct trial *trial);
+struct error *exact_runs(struct contest *contest);

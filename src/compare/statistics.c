@@ -8,6 +8,20 @@ static double margin(double error, double freedom)
 	return error * gsl_cdf_tdist_Pinv(0.5 + CONFIDENCE_PERCENT / 200.0, freedom);
 }
 
+struct spread spread_of(const double *values, size_t count)
+{
+	struct spread spread = { 0 };
+	long double sum = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		spread_add(&spread, values[i]);
+		sum += values[i];
+	}
+	if (spread.squares > 0)
+		spread.mean = (double)(sum / (long double)count);
+	return spread;
+}
+
 struct estimate estimate_mean(const struct spread *runs)
 {
 	if (runs->count < 2)
@@ -31,9 +45,10 @@ struct estimate estimate_difference(const struct spread *before, const struct sp
 
 struct estimate estimate_paired_difference(const double *before, const double *after, size_t count)
 {
-	struct spread differences = { 0 };
+	AUTO_FREE double *differences = must_calloc(count, sizeof(*differences));
 
 	for (size_t i = 0; i < count; i++)
-		spread_add(&differences, after[i] - before[i]);
-	return estimate_mean(&differences);
+		differences[i] = after[i] - before[i];
+	struct spread spread = spread_of(differences, count);
+	return estimate_mean(&spread);
 }

@@ -10,6 +10,9 @@ struct estimate {
 	double value, margin;
 };
 
+/* Whole numbers with one sum give one mean, in whatever order they come. */
+struct spread spread_of(const double *values, size_t count);
+
 struct estimate estimate_mean(const struct spread *runs);
 /* after - before, for runs that have nothing to do with each other (Welch's interval). */
 struct estimate estimate_difference(const struct spread *before, const struct spread *after);

@@ -132,32 +132,12 @@ static void remark(struct page *page, const char *label, const char *text)
 	page->style->line(page->out, label, COLOUR_YELLOW, text);
 }
 
-static bool same_cause(const struct cause *a, const struct cause *b)
-{
-	return a->id == b->id && !strcmp(a->detail, b->detail);
-}
-
 static void explain(struct page *page, const char *names, const struct cause *cause)
 {
 	AUTO_FREE char *text = must_format("%s: %s; fix: %s", names, cause->detail, cause->fix);
 
 	if (cause->id)
 		remark(page, cause_name(cause->id), text);
-}
-
-/* Those with one cause share a line. */
-static void explain_omission(struct page *page, const struct candidate *candidate,
-			     const struct cause *cause)
-{
-	AUTO_FREE char *names = NULL;
-
-	VEC_EACH(omission, &candidate->omissions) {
-		if (!same_cause(&omission->cause, cause))
-			continue;
-		AUTO_FREE char *before = names;
-		names = must_format("%s %s", before ?: "not compared:", omission->name);
-	}
-	explain(page, names, cause);
 }
 
 static void write_remarks(struct page *page)
@@ -170,7 +150,12 @@ static void write_remarks(struct page *page)
 			explain(page, change->after->name, &change->after->cause);
 		}
 		VEC_EACH(omission, &candidate->omissions)
-			explain_omission(page, candidate, &omission->cause);
+			{
+			AUTO_FREE char *names = omission_words(candidate, omission);
+
+			if (names)
+				explain(page, names, &omission->cause);
+		}
 	}
 }
 

@@ -58,7 +58,7 @@ char *interval_words(const struct change *change)
 	if (change->exact)
 		return must_strdup("exact");
 	if (isinf(change->difference.margin))
-		return must_strdup("one run");
+		return must_strdup("none");
 	AUTO_FREE char *low = percent_words(change->low_percent);
 	AUTO_FREE char *high = percent_words(change->high_percent);
 	return must_format("%s to %s", low, high);
@@ -85,4 +85,20 @@ char *verdict_words(const struct candidate *candidate, const struct gate *gate)
 				   "is above the limit of %g%%",
 				   name, percent, limit);
 	return must_format("%s changed by %s, within the limit of %g%%", name, percent, limit);
+}
+
+char *omission_words(const struct candidate *candidate, const struct omission *omission)
+{
+	const struct cause *cause = &omission->cause;
+	char *names = NULL;
+
+	VEC_EACH(other, &candidate->omissions) {
+		if (other->cause.id != cause->id || strcmp(other->cause.detail, cause->detail) != 0)
+			continue;
+		if (other < omission)
+			return NULL;
+		AUTO_FREE char *before = names;
+		names = must_format("%s%s %s", before ?: "left out", before ? "," : "", other->name);
+	}
+	return names;
 }

@@ -12,3 +12,5 @@ char *interval_words(const struct change *change);
 const char *finding_words(const struct change *change);
 /* What the gate made of a candidate. */
 char *verdict_words(const struct candidate *candidate, const struct gate *gate);
+/* Names all that is left out for this omission's cause; NULL unless it is the first of them. */
+char *omission_words(const struct candidate *candidate, const struct omission *omission);

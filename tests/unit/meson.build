@@ -1,6 +1,8 @@
 # Each name is a cmocka program, NAME_test.c. tests/test_unit.py runs them all.
 unit_tests = [
   'base',
+  'command',
+  'compare',
   'perfdata',
   'stat',
   'tasks',

@@ -4,9 +4,9 @@
 #include "compare/result.h"
 #include "profile/profile.h"
 
-#define TRIAL_RUNS_MAX 100000
+#define CONTEST_RUNS_MAX 100000
 
-struct trial_request {
+struct contest_request {
 	const struct event_list *events; /* instructions and branches in it are for user mode */
 	enum engine engine;
 	struct conditions conditions;
@@ -27,16 +27,16 @@ struct contender {
 	struct profile *stacks; /* NULL unless asked for and possible */
 };
 
-struct trial {
-	struct trial_request request;
+struct contest {
+	struct contest_request request;
 	VEC(struct contender) contenders;
 
 	VEC(char *) notes;
 	struct cause exact_fault; /* why the exact engine gave nothing, if it was tried */
 	uint64_t stack_period;
-	int interrupted; /* the signal that ended the trial, along with an error */
+	int interrupted; /* the signal that ended the contest, along with an error */
 };
 
 /* A command that fails, in any run, is an error. */
-struct error *trial_run(struct trial *trial);
-void trial_free(struct trial *trial);
+struct error *contest_run(struct contest *contest);
+void contest_free(struct contest *contest);

@@ -1,9 +1,9 @@
-#include "compare/trial.h"
+#include "compare/contest.h"
 
 #include "compare/fingerprint.h"
 #include "compare/rounds.h"
 
-static void begin_result(const struct trial_request *request, struct contender *contender)
+static void begin_result(const struct contest_request *request, struct contender *contender)
 {
 	const struct conditions *conditions = &request->conditions;
 	struct result *result = &contender->result;
@@ -20,24 +20,24 @@ static void begin_result(const struct trial_request *request, struct contender *
 	result_add_quantity(result, PEAK_MEMORY, "bytes")->source = SOURCE_SOFTWARE;
 }
 
-struct error *trial_run(struct trial *trial)
+struct error *contest_run(struct contest *contest)
 {
-	VEC_EACH(contender, &trial->contenders)
-		begin_result(&trial->request, contender);
+	VEC_EACH(contender, &contest->contenders)
+		begin_result(&contest->request, contender);
 	/* These come first, while tally is small: see peak_floor(). */
-	TRY(native_runs(trial));
-	return trial->request.engine == ENGINE_KERNEL ? NULL : exact_runs(trial);
+	TRY(native_runs(contest));
+	return contest->request.engine == ENGINE_KERNEL ? NULL : exact_runs(contest);
 }
 
-void trial_free(struct trial *trial)
+void contest_free(struct contest *contest)
 {
-	VEC_EACH(contender, &trial->contenders) {
+	VEC_EACH(contender, &contest->contenders) {
 		result_free(&contender->result);
 		if (contender->stacks)
 			profile_destroy(contender->stacks);
 	}
-	VEC_FREE(&trial->contenders);
-	VEC_EACH(note, &trial->notes)
+	VEC_FREE(&contest->contenders);
+	VEC_EACH(note, &contest->notes)
 		free(*note);
-	VEC_FREE(&trial->notes);
+	VEC_FREE(&contest->notes);
 }
