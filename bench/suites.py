@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench import exact_memory, exact_speed, library, recording, stat_cost
+from bench import compare_trials, exact_memory, exact_speed, library, recording, stat_cost
 from bench.harness import Bench
 
 
@@ -22,5 +22,6 @@ SUITES = {
     "stat": Suite(stat_cost.run, "the time and memory of stat itself, beside perf"),
     "record": Suite(recording.record, "the start-up and the overhead of record, beside perf"),
     "script": Suite(recording.script, "script on 300,000 stacks, beside perf"),
+    "compare": Suite(compare_trials.run, "what compare catches, with the other core busy"),
     "library": Suite(library.run, "a reading through libtally, beside a bare read"),
 }

@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import re
 import resource
 import shlex
@@ -11,11 +10,11 @@ import signal
 import subprocess
 
 import pytest
-from support.counting import eventually, has_pmu
+from support.counting import eventually, has_pmu, needs_exact
 from support.run import ROOT, TALLY, json_rows, run, tally
 from support.terminal import on_terminal
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the exact engine")
+pytestmark = needs_exact
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "baseline-v1.json"
 QUICK = ["--runs=2", "--warmup=0"]

@@ -144,7 +144,7 @@ static bool has_function(const struct result *result, const char *name)
 static const char *name_in_baseline(const char *name, const struct result *result,
 				    const struct result *baseline)
 {
-	bool renamed = baseline->program && !strcmp(name, result->program) &&
+	bool renamed = baseline->program && result->program && !strcmp(name, result->program) &&
 		       !has_function(baseline, name) && !has_function(result, baseline->program);
 
 	return renamed ? baseline->program : name;

@@ -69,6 +69,16 @@ static struct error *translate(struct contest *contest, const struct launch *lau
 			    "exact run");
 }
 
+/* Taken for a count, the 0 of a function that has been inlined would pass any gate. */
+static struct error *unreached(struct contest *contest, const struct launch *launch)
+{
+	struct cause cause;
+
+	cause_set(&cause, CAUSE_SCOPE_NOT_REACHED,
+		  "'%s' never ran what --start-at and --only-in select", launch->line);
+	return give_up(contest, &cause);
+}
+
 static struct error *count(struct contest *contest, size_t contender, const struct launch *launch,
 			   void *context)
 {
@@ -88,7 +98,8 @@ static struct error *count(struct contest *contest, size_t contender, const stru
 					       .profile = EXACT_PROFILE_COMPLETE,
 					       .sink = profile_sink(profile) },
 		      &run));
-	VEC_PUSH(&series->counts, exact_read(run.exact));
+	if (!VEC_PUSH(&series->counts, exact_read(run.exact))->instructions)
+		return unreached(contest, launch);
 	if (conditions->reproducible && !series->variation)
 		series->variation = must_strdup(exact_variation(run.exact));
 	functions_add_run(&contest->contenders.items[contender].result, profile,

@@ -1,5 +1,6 @@
 # Each name is a libFuzzer target, NAME_fuzz.c. tools/fuzz.py runs them.
 fuzz_targets = [
+  'baseline',
   'events',
   'perfdata',
   'sysfs',

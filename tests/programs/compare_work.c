@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define TEXT(name) #name
 #define LOOP(name)                                                                                 \
 	void name(long rounds);                                                                    \
-	__asm__(".text\n.type " #name ", @function\n" #name ":\n"                                  \
-		"1: dec %rdi\n jnz 1b\n ret\n.size " #name ", . - " #name)
+	__asm__(".text\n.type " TEXT(name) ", @function\n" TEXT(name) ":\n"                                  \
+		"1: dec %rdi\n jnz 1b\n ret\n.size " TEXT(name) ", . - " TEXT(name))
 
 LOOP(steady);
 LOOP(planted);
