@@ -117,9 +117,29 @@ static struct error *check_writable(const char *path)
 	return output_open(&output, path, OUTPUT_REPLACE);
 }
 
+/* Containers often forbid fixed addresses. Counts then vary a little, which can be dealt with. */
+static struct error *check_reproducible(struct compare_job *job)
+{
+	char *const argv[] = { (char *)"/proc/self/exe", NULL };
+	struct contest_request *request = &job->contest.request;
+	AUTO(target_guard) struct target *held = NULL;
+
+	if (!request->conditions.reproducible || request->engine == ENGINE_KERNEL)
+		return NULL;
+	struct error *error = target_start(argv, &(struct target_options){ .reproducible = true }, &held);
+	if (!error || job->stored.conditions.reproducible)
+		return error_prefix(error, "the baseline's runs were reproducible, and these cannot be");
+	VEC_PUSH(&job->contest.notes,
+		 must_format("ran as with --no-reproducible: %s", error->message));
+	request->conditions.reproducible = false;
+	error_destroy(error);
+	return NULL;
+}
+
 static struct error *load_baseline(const char *path, struct compare_job *job)
 {
 	TRY(baseline_read(path, &job->stored));
+	TRY(check_reproducible(job));
 	job->comparison.baseline = &job->stored;
 	return error_prefix(comparison_check_conditions(&job->stored, &job->contest.request.conditions),
 			    "%s", path);
@@ -164,5 +184,5 @@ struct error *compare_job_make(struct compare_settings *settings, char **lines,
 	TRY(check_writable(settings->save));
 	VEC_EACH(output, &settings->outputs)
 		TRY(check_writable(output->path));
-	return settings->baseline ? load_baseline(settings->baseline, job) : NULL;
+	return settings->baseline ? load_baseline(settings->baseline, job) : check_reproducible(job);
 }

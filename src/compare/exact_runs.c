@@ -70,12 +70,12 @@ static struct error *translate(struct contest *contest, const struct launch *lau
 }
 
 /* Taken for a count, the 0 of a function that has been inlined would pass any gate. */
-static struct error *unreached(struct contest *contest, const struct launch *launch)
+static struct error *unreached(struct contest *contest, const struct launch *launch,
+			       const struct scope *scope)
 {
-	struct cause cause;
+	struct cause cause = scope_unreached(scope);
 
-	cause_set(&cause, CAUSE_SCOPE_NOT_REACHED,
-		  "'%s' never ran what --start-at and --only-in select", launch->line);
+	cause_set(&cause, cause.id, "%s in '%s'", cause.detail, launch->line);
 	return give_up(contest, &cause);
 }
 
@@ -98,8 +98,8 @@ static struct error *count(struct contest *contest, size_t contender, const stru
 					       .profile = EXACT_PROFILE_COMPLETE,
 					       .sink = profile_sink(profile) },
 		      &run));
-	if (!VEC_PUSH(&series->counts, exact_read(run.exact))->instructions)
-		return unreached(contest, launch);
+	if (!VEC_PUSH(&series->counts, exact_read(run.exact))->instructions && series->scope)
+		return unreached(contest, launch, series->scope);
 	if (conditions->reproducible && !series->variation)
 		series->variation = must_strdup(exact_variation(run.exact));
 	functions_add_run(&contest->contenders.items[contender].result, profile,

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# package.sh BUILD OUTPUT: makes a .deb in the folder OUTPUT, from a build for the prefix /usr.
+set -euo pipefail
+umask 022
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+build=$1 output=$2
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+tree=debian/tally
+documents=$tree/usr/share/doc/tally
+version=$("$build/tally" --version | cut -d' ' -f3)
+maintainer="${DEBFULLNAME:-tally} <${DEBEMAIL:-root@localhost}>"
+
+meson install -C "$build" --destdir "$work/$tree" --no-rebuild --quiet
+strip --strip-unneeded -R .comment "$tree/usr/bin/tally" "$tree"/usr/lib/*/libtally.so.*.*
+chmod 644 "$tree"/usr/lib/*/libtally.so.*.*
+mkdir -p "$tree/DEBIAN" "$documents"
+cp -r --no-preserve=mode "$root"/docs/. "$documents"
+cat "$root/LICENSE" - >"$documents/copyright" <<-EOF
+
+	/usr/bin/tally contains the GNU Scientific Library, so that program as a whole
+	comes under the GPL, version 3: see /usr/share/common-licenses/GPL-3. libtally
+	and tally.h do not contain it.
+EOF
+
+cat >debian/changelog <<-EOF
+	tally ($version) unstable; urgency=medium
+
+	  * Version $version.
+
+	 -- $maintainer  $(date -R -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}")
+EOF
+cat >debian/control <<-EOF
+	Source: tally
+	Section: devel
+	Priority: optional
+	Maintainer: $maintainer
+
+	Package: tally
+	Architecture: any
+	Depends: \${shlibs:Depends}
+	Description: performance counters and profiles, with or without a PMU
+	 tally takes the place of perf, and gives a true count or the reason why not.
+	 Where the machine has no working counter, it counts instructions exactly by
+	 binary translation. This package also has libtally and its header.
+EOF
+cp debian/changelog "$documents"
+gzip -9n "$documents/changelog" "$tree"/usr/share/man/man?/*
+
+echo "libtally 0 tally (>= $version)" >"$tree/DEBIAN/shlibs"
+echo "activate-noawait ldconfig" >"$tree/DEBIAN/triggers"
+(cd "$tree" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
+dpkg-shlibdeps "$tree/usr/bin/tally" "$tree"/usr/lib/*/libtally.so.*.*
+dpkg-gencontrol -P"$tree"
+dpkg-deb --root-owner-group --build "$tree" "$output"
