@@ -167,7 +167,8 @@ static void interrupt_wanted_tasks(struct exact *exact)
 		task->interrupted = true;
 		/* A thread that was killed just after its execve has lost its id with no word. */
 		if (ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) && task->tid != task->pid) {
-			VEC_PUSH(&exact->events, (struct trace_event){ task->tid, SIGKILL });
+			VEC_PUSH(&exact->events,
+				 (struct trace_event){ .tid = task->tid, .status = SIGKILL });
 			sem_post(&exact->wake);
 		}
 	}
