@@ -168,9 +168,9 @@ static int run(int argc, char **argv)
 }
 
 static const struct command_example examples[] = {
-	{ "tally record -g -- make", "Sample a command, with call stacks" },
-	{ "tally record --call-graph dwarf -p 1234 sleep 10",
-	  "Sample a process that has no frame pointers, for ten seconds" },
+	{ "tally record -g -- sort -o sorted FILE", "Sample a command, with call stacks" },
+	{ "tally record --call-graph dwarf -p $$ sleep 1",
+	  "Sample a running process that has no frame pointers, for a second" },
 	{ "tally record --engine=exact -- gzip -k FILE", "Count every instruction at its address" },
 	{ "tally record --engine=exact -c 10000 -g -- gzip -k FILE",
 	  "Take the true call stack at exactly every 10,000th instruction" },
