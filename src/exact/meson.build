@@ -26,6 +26,7 @@ sources += files(
   'x86_64/context.c',
   'x86_64/copy.c',
   'x86_64/cpu_model.c',
+  'x86_64/cut.c',
   'x86_64/decode.c',
   'x86_64/discover.c',
   'x86_64/generate.c',

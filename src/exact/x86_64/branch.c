@@ -14,12 +14,6 @@
 
 static const struct debt one_branch = { 1, 1 };
 
-bool block_is_bypassed(const struct block *block)
-{
-	return block->next.kind == EDGE_EXTERNAL && debt_equal(block->step, (struct debt){ 0 }) &&
-	       block->in.holds_r11 == block->out.holds_r11;
-}
-
 static void write_known_branch(struct out *out, unsigned opcode, uint32_t target)
 {
 	int64_t distance = (int64_t)target - (out_offset(out) + 2);
@@ -39,37 +33,45 @@ static void write_exit(struct writer *writer, unsigned opcode, struct exit exit)
 
 	cache->exits.items[id].site =
 		emit_patchable_branch(&writer->out, opcode, stub_of(cache, id));
-	cache_await(cache, id);
+	if (exit.kind == EXIT_CALL)
+		cache_await(cache, id);
 }
 
 /* One instruction, which takes the edge with the convention at the block's end. */
 static void write_edge(struct writer *writer, unsigned opcode, const struct block *from,
 		       const struct edge *edge)
 {
-	const struct block *to = &writer->unit->blocks[edge->block];
+	struct block *to = edge->block;
+	struct out *out = &writer->out;
 
-	if (edge->kind == EDGE_EXIT)
+	if (!to) {
 		write_exit(writer, opcode,
 			   (struct exit){ .pc = edge->pc,
 					  .debt = from->out.debt,
 					  .holds_r11 = from->out.holds_r11 });
-	else if (edge->kind == EDGE_EXTERNAL)
-		write_known_branch(&writer->out, opcode, edge->entry.code);
-	else if (block_is_bypassed(to))
-		write_known_branch(&writer->out, opcode, to->next.entry.code);
-	else if (to->code)
-		write_known_branch(&writer->out, opcode, to->code);
-	else
-		writer->forward[writer->forward_count++] =
-			(struct forward_branch){ emit_branch(&writer->out, opcode, 0),
-						 edge->block };
+	} else if (to->code) {
+		write_known_branch(out, opcode, to->code);
+	} else {
+		uint32_t site = emit_branch(out, opcode, 0);
+
+		memcpy(out->start + site, &to->last_forward, sizeof(to->last_forward));
+		to->last_forward = site;
+	}
 }
 
-static bool leads_to_next_block(const struct unit *unit, const struct block *from,
-				const struct edge *edge)
+void link_forward_branches(struct writer *writer, const struct block *block)
 {
-	return edge->kind == EDGE_LOCAL && &unit->blocks[edge->block] == from + 1 &&
-	       !block_is_bypassed(from + 1);
+	for (uint32_t site = block->last_forward, before; site; site = before) {
+		uint32_t distance = block->code - (site + 4);
+
+		memcpy(&before, writer->out.start + site, sizeof(before));
+		memcpy(writer->out.start + site, &distance, sizeof(distance));
+	}
+}
+
+static bool leads_to_next_block(const struct block *from, const struct edge *edge)
+{
+	return edge->block && edge->block == from->after;
 }
 
 static void arrive(struct writer *writer, const struct block *from, const struct edge *edge)
@@ -81,7 +83,7 @@ static void arrive(struct writer *writer, const struct block *from, const struct
 
 static void write_fall_through(struct writer *writer, const struct block *block)
 {
-	if (leads_to_next_block(writer->unit, block, &block->next))
+	if (leads_to_next_block(block, &block->next))
 		return;
 	arrive(writer, block, &block->next);
 	mark(writer, 0);
@@ -143,12 +145,11 @@ void write_entry(struct writer *writer)
 static void write_direct_call(struct writer *writer, const struct instruction *call)
 {
 	uint64_t callee = branch_target(call);
-	const struct page *page = cache_page(writer->cache, callee);
-	const struct entry *entry = page_entry(page, callee, ARRIVE_DIRECT_CALL);
+	const struct entry *entry = cache_entry(writer->cache, callee, ARRIVE_DIRECT_CALL);
 
 	mark(writer, 0);
 	emit_set(&writer->out, R11, instruction_end(call));
-	if (entry && unit_shares_fate(writer->unit, callee, page)) {
+	if (entry && unit_shares_fate(writer->unit, callee)) {
 		emit_branch(&writer->out, OP_CALL, entry->code);
 		return;
 	}
@@ -177,9 +178,9 @@ static void write_indirect(struct writer *writer, const struct instruction *bran
 
 static void write_call(struct writer *writer, struct block *block, const struct instruction *call)
 {
-	if (block->shared_call) {
+	if (block->call_site) {
 		mark_single(writer);
-		write_known_branch(&writer->out, OP_JUMP, block->shared_call);
+		write_known_branch(&writer->out, OP_JUMP, block->call_site);
 		return;
 	}
 	block->call_site = out_offset(&writer->out);
@@ -195,8 +196,11 @@ static void write_call(struct writer *writer, struct block *block, const struct 
 static void write_return(struct writer *writer, const struct instruction *instruction)
 {
 	struct out *out = &writer->out;
-	int32_t popped = (int32_t)instruction_immediate(instruction);
+	uint16_t popped = 0;
 
+	if (instruction->shape.immediate_size)
+		memcpy(&popped, instruction->bytes + instruction->shape.immediate_at,
+		       sizeof(popped));
 	borrow(writer, RCX);
 	if (popped) {
 		emit_on_memory(out, OP_LOAD, R11, RSP, 0);
@@ -241,7 +245,7 @@ static void write_counted_loop(struct writer *writer, const struct block *block,
 
 void write_ending(struct writer *writer, struct block *block)
 {
-	const struct instruction *last = block->length ? block_last(writer->unit, block) : NULL;
+	const struct instruction *last = block->length ? block_last(block) : NULL;
 
 	switch (last ? last->shape.kind : SHAPE_PLAIN) {
 	case SHAPE_CONDITIONAL:
@@ -254,7 +258,7 @@ void write_ending(struct writer *writer, struct block *block)
 		write_counted_loop(writer, block, last);
 		break;
 	case SHAPE_JUMP:
-		if (leads_to_next_block(writer->unit, block, &block->taken))
+		if (block->inverted || leads_to_next_block(block, &block->taken))
 			break;
 		mark_single(writer);
 		write_edge(writer, OP_JUMP, block, &block->taken);

@@ -5,9 +5,6 @@
 #include "exact/x86_64/unit.h"
 
 #define TABLE_ENTRIES (TABLE_SIZE / 8)
-/* Common weights get several counters, so that neighbouring blocks do not wait for one another. */
-#define COUNTER_COPIES 4
-#define COMMON_WEIGHT 24
 
 struct node {
 	uint64_t pc;
@@ -36,6 +33,7 @@ static struct node *node_at(const struct translator *cache, uint32_t offset)
 	return (struct node *)(cache->config.code.local + offset);
 }
 
+/* The runtime fills the tables from the nodes, so code that never runs takes no place there. */
 static void publish(struct translator *cache, uint64_t pc, const struct entry *entry)
 {
 	uint32_t *head = bucket(cache, entry->kind, pc);
@@ -43,8 +41,6 @@ static void publish(struct translator *cache, uint64_t pc, const struct entry *e
 	*node_at(cache, cache->nodes_end) = (struct node){ pc, entry->code, *head };
 	__atomic_store_n(head, cache->nodes_end, __ATOMIC_RELEASE);
 	cache->nodes_end += sizeof(struct node);
-	__atomic_store_n(table_slot(cache, entry->kind, pc),
-			 cache->config.code.address + entry->code, __ATOMIC_RELEASE);
 }
 
 static void withdraw(struct translator *cache, uint64_t pc, const struct entry *entry)
@@ -60,17 +56,13 @@ static void withdraw(struct translator *cache, uint64_t pc, const struct entry *
 	*table_slot(cache, entry->kind, pc) = miss_address(cache, entry->kind);
 }
 
-struct page *cache_page(const struct translator *cache, uint64_t pc)
-{
-	return map_get_pointer(&cache->pages, pc / CODE_PAGE_SIZE);
-}
-
 struct page *cache_add_page(struct translator *cache, uint64_t pc, const struct code_page *source)
 {
 	struct page *page = cache_page(cache, pc);
 
 	if (!page) {
 		page = NEW(struct page);
+		page->number = pc / CODE_PAGE_SIZE;
 		page->mapping = source->mapping;
 		page->trust = source->trust;
 		map_set_pointer(&cache->pages, pc / CODE_PAGE_SIZE, page);
@@ -80,52 +72,35 @@ struct page *cache_add_page(struct translator *cache, uint64_t pc, const struct 
 
 static void page_destroy(struct page *page)
 {
-	VEC_FREE(&page->entries);
 	VEC_FREE(&page->linked);
 	free(page);
 }
 
-const struct entry *page_entry(const struct page *page, uint64_t pc, unsigned kind)
-{
-	if (!page_has_entry(page, pc))
-		return NULL;
-	for (size_t i = page->entries.count; i--;) {
-		const struct entry *entry = &page->entries.items[i];
-
-		if (entry->offset == pc % CODE_PAGE_SIZE && entry->kind == kind)
-			return entry;
-	}
-	return NULL;
-}
-
-static void link_waiting(struct translator *cache, uint64_t pc, const struct entry *entry)
+static void link_waiting(struct translator *cache, uint64_t pc, uint32_t code)
 {
 	const uint64_t *first = map_find(&cache->waiting, pc);
 
 	if (!first)
 		return;
-	unsigned kind = entry->kind == ARRIVE_DIRECT_CALL ? EXIT_CALL : EXIT_JUMP;
-	for (uint32_t id = (uint32_t)*first; id; id = cache->exits.items[id].next_waiting) {
-		const struct exit *exit = &cache->exits.items[id];
-
-		if (exit->kind == kind && exit->holds_r11 == entry->holds_r11 &&
-		    debt_equal(exit->debt, entry->debt))
-			cache_link(cache, id, entry->code);
-	}
+	for (uint32_t id = (uint32_t)*first; id; id = cache->exits.items[id].next_waiting)
+		cache_link(cache, id, code);
 	map_remove(&cache->waiting, pc);
 }
 
 void cache_add_entry(struct translator *cache, uint64_t pc, struct entry entry)
 {
 	struct page *page = cache_page(cache, pc);
+	unsigned offset = pc % CODE_PAGE_SIZE;
 
-	entry.offset = pc % CODE_PAGE_SIZE;
-	VEC_PUSH(&page->entries, entry);
-	page->has_entry[entry.offset / 64] |= 1ull << pc % 64;
+	entry.offset = offset;
+	entry.next = page->chain[offset / 64];
+	page->chain[offset / 64] = (uint32_t)cache->entries.count;
+	page->has_entry[offset / 64] |= 1ull << offset % 64;
+	VEC_PUSH(&cache->entries, entry);
 	if (entry.kind <= ARRIVE_BY_RETURN)
 		publish(cache, pc, &entry);
-	else if (entry.kind != ENTRY_CALL_SITE)
-		link_waiting(cache, pc, &entry);
+	else if (entry.kind == ARRIVE_DIRECT_CALL)
+		link_waiting(cache, pc, entry.code);
 }
 
 uint32_t cache_add_exit(struct translator *cache, struct exit exit)
@@ -160,24 +135,29 @@ void cache_link(struct translator *cache, uint32_t exit, uint32_t code)
 	VEC_PUSH(&cache_page(cache, linked->pc)->linked, exit);
 }
 
+static uint32_t add_counter(struct translator *cache, struct debt weight)
+{
+	VEC_PUSH(&cache->weights, (struct weight){ weight.instructions, weight.branches });
+	return SLOT_COUNTERS + 8 * ((uint32_t)cache->weights.count - 1);
+}
+
 uint32_t cache_counter(struct translator *cache, struct debt weight)
 {
-	bool common = weight.instructions > 0 && weight.instructions < COMMON_WEIGHT;
-	uint64_t copy = common ? cache->counter_turn++ % COUNTER_COPIES : 0;
-	uint64_t key = copy << 32 | (uint32_t)(uint16_t)weight.branches << 16 |
-		       (uint16_t)weight.instructions;
-	uint64_t *slot = map_slot(&cache->counter_of_weight, key);
+	uint32_t instructions = (uint16_t)weight.instructions, branches = (uint16_t)weight.branches;
 
-	if (!*slot) {
-		*slot = SLOT_COUNTERS + 8 * cache->weights.count;
-		VEC_PUSH(&cache->weights, (struct weight){ weight.instructions, weight.branches });
+	if (instructions < COMMON_WEIGHT && branches < COMMON_WEIGHT / 4) {
+		unsigned copy = cache->counter_turn++ % COUNTER_COPIES;
+		uint32_t *common = &cache->common_counters[instructions][branches][copy];
+
+		return *common ? *common : (*common = add_counter(cache, weight));
 	}
-	return (uint32_t)*slot;
+	uint64_t *slot = map_slot(&cache->counter_of_weight, branches << 16 | instructions);
+	return (uint32_t)(*slot ? *slot : (*slot = add_counter(cache, weight)));
 }
 
 bool cache_has_room(const struct translator *cache)
 {
-	return cache->nodes_end + UNIT_BLOCKS * sizeof(struct node) <= cache->stubs &&
+	return cache->nodes_end + (UNIT_INSTRUCTIONS + 1) * sizeof(struct node) <= cache->stubs &&
 	       stub_of(cache, (uint32_t)cache->exits.count + UNIT_EXITS) <= cache->code &&
 	       cache->code_end + UNIT_SIZE <= cache->config.code.size &&
 	       cache->weights.count + UNIT_BLOCKS <= TOTAL_COUNTERS &&
@@ -188,12 +168,18 @@ static void forget_page(struct translator *cache, uint64_t address)
 {
 	struct page *page = cache_page(cache, address);
 
-	VEC_EACH(entry, &page->entries)
-		if (entry->kind <= ARRIVE_BY_RETURN)
-			withdraw(cache, address + entry->offset, entry);
+	for (size_t i = 0; i < ARRAY_SIZE(page->chain); i++) {
+		for (uint32_t at = page->chain[i]; at; at = cache->entries.items[at].next) {
+			const struct entry *entry = &cache->entries.items[at];
+
+			if (entry->kind <= ARRIVE_BY_RETURN)
+				withdraw(cache, address + entry->offset, entry);
+		}
+	}
 	VEC_EACH(exit, &page->linked)
 		patch_branch(cache->config.code.local, cache->exits.items[*exit].site,
 			     stub_of(cache, *exit));
+	cache->recent_pages[page->number % ARRAY_SIZE(cache->recent_pages)] = NULL;
 	page_destroy(page);
 	map_remove(&cache->pages, address / CODE_PAGE_SIZE);
 }
@@ -208,7 +194,7 @@ static address_list pages_between(const struct translator *cache, uint64_t start
 	start = page_of(start);
 	if ((end - start) / CODE_PAGE_SIZE < cache->pages.count) {
 		for (uint64_t address = start; address < end; address += CODE_PAGE_SIZE)
-			if (cache_page(cache, address))
+			if (map_find(&cache->pages, address / CODE_PAGE_SIZE))
 				VEC_PUSH(&found, address);
 		return found;
 	}
@@ -240,6 +226,9 @@ static void free_knowledge(struct translator *cache)
 	map_free(&cache->pages);
 	map_free(&cache->waiting);
 	map_free(&cache->counter_of_weight);
+	memset(cache->recent_pages, 0, sizeof(cache->recent_pages));
+	memset(cache->common_counters, 0, sizeof(cache->common_counters));
+	VEC_FREE(&cache->entries);
 	VEC_FREE(&cache->exits);
 	VEC_FREE(&cache->units);
 	VEC_FREE(&cache->marks);
@@ -259,7 +248,9 @@ static void start_empty(struct translator *cache)
 	}
 	cache->nodes_end = CODE_NODES;
 	cache->code_end = cache->code;
-	VEC_PUSH(&cache->exits, (struct exit){ 0 }); /* so that 0 is no exit's number */
+	/* So that 0 is the number of none. */
+	VEC_PUSH(&cache->exits, (struct exit){ 0 });
+	VEC_PUSH(&cache->entries, (struct entry){ 0 });
 }
 
 void translator_reset(struct translator *cache)

@@ -6,6 +6,8 @@
 #include "exact/translator.h"
 #include "exact/x86_64/layout.h"
 
+#include <string.h>
+
 /*
  * What has run and is in no counter yet. It is the same whenever control reaches a given address
  * of the cache, so most blocks need not touch a counter at all. It can be negative.
@@ -25,18 +27,22 @@ struct convention {
 
 struct entry {
 	uint32_t code;
+	uint32_t next;	 /* in its chain; 0 ends it */
 	uint16_t offset; /* in its page */
 	uint8_t kind;
-	bool holds_r11;
+	bool holds_r11 : 1;
+	bool dead_flags : 1; /* the code overwrites the flags before it reads them, or memory */
 	struct debt debt;
 };
 
 struct page {
+	uint64_t number;
 	uint32_t mapping;
 	enum trust trust;
-	VEC(struct entry) entries;
 	VEC(uint32_t) linked; /* exits that lead here from code that can outlive this page's */
+	/* For each 64 bytes: the addresses that have entries, and the latest of those entries. */
 	uint64_t has_entry[CODE_PAGE_SIZE / 64];
+	uint32_t chain[CODE_PAGE_SIZE / 64];
 };
 
 enum exit_kind {
@@ -78,17 +84,24 @@ struct watch {
 	bool stop;
 };
 
+/* Common weights get several counters, so that neighbouring blocks do not wait for one another. */
+#define COUNTER_COPIES 4
+#define COMMON_WEIGHT 24
+
 struct translator {
 	struct translator_config config;
 	/* Offsets in the code window, which holds nodes, then stubs, then units. */
 	uint32_t nodes_end, stubs, code, code_end;
-	struct map pages;   /* address to struct page */
-	struct map waiting; /* program address to the first exit that waits for it */
+	struct map pages; /* number to struct page */
+	struct page *recent_pages[256];
+	struct map waiting; /* a function's address to the first call that waits for it */
+	VEC(struct entry) entries;
 	VEC(struct exit) exits;
 	VEC(struct unit_record) units;
 	VEC(struct mark) marks;
 	VEC(struct watch) watches;
 	struct map counter_of_weight;
+	uint32_t common_counters[COMMON_WEIGHT][COMMON_WEIGHT / 4][COUNTER_COPIES];
 	VEC(struct weight) weights;
 	unsigned counter_turn;
 	VEC(struct counted_block) blocks;
@@ -99,6 +112,11 @@ struct translator {
 static inline bool debt_equal(struct debt a, struct debt b)
 {
 	return a.instructions == b.instructions && a.branches == b.branches;
+}
+
+static inline bool convention_equal(struct convention a, struct convention b)
+{
+	return debt_equal(a.debt, b.debt) && a.holds_r11 == b.holds_r11;
 }
 
 static inline struct debt debt_plus(struct debt a, struct debt b)
@@ -128,17 +146,41 @@ static inline uint32_t table_address(const struct translator *cache, enum arriva
 
 static inline bool page_has_entry(const struct page *page, uint64_t pc)
 {
-	return page && page->has_entry[pc % CODE_PAGE_SIZE / 64] >> pc % 64 & 1;
+	return page->has_entry[pc % CODE_PAGE_SIZE / 64] >> pc % 64 & 1;
+}
+
+static inline struct page *cache_page(struct translator *cache, uint64_t pc)
+{
+	uint64_t number = pc / CODE_PAGE_SIZE;
+	struct page **recent = &cache->recent_pages[number % ARRAY_SIZE(cache->recent_pages)];
+
+	if (!*recent || (*recent)->number != number)
+		*recent = map_get_pointer(&cache->pages, number);
+	return *recent;
+}
+
+/* The latest of its kind, or NULL. Valid until another is added. */
+static inline const struct entry *cache_entry(struct translator *cache, uint64_t pc, unsigned kind)
+{
+	const struct page *page = cache_page(cache, pc);
+
+	if (!page || !page_has_entry(page, pc))
+		return NULL;
+	for (uint32_t at = page->chain[pc % CODE_PAGE_SIZE / 64]; at;) {
+		const struct entry *entry = &cache->entries.items[at];
+
+		if (entry->offset == pc % CODE_PAGE_SIZE && entry->kind == kind)
+			return entry;
+		at = entry->next;
+	}
+	return NULL;
 }
 
 /* Whether the largest unit would still fit. */
 bool cache_has_room(const struct translator *cache);
 
-struct page *cache_page(const struct translator *cache, uint64_t pc);
 struct page *cache_add_page(struct translator *cache, uint64_t pc, const struct code_page *source);
 
-/* Valid until the page gains an entry. `page` may be NULL. */
-const struct entry *page_entry(const struct page *page, uint64_t pc, unsigned kind);
 /* Makes finished code reachable: through the tables, or from the exits that wait for it. */
 void cache_add_entry(struct translator *cache, uint64_t pc, struct entry entry);
 

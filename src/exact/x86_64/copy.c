@@ -81,6 +81,31 @@ static void advance(struct writer *writer, const struct instruction *instruction
 	writer->debt.instructions++;
 }
 
+/* One byte longer than the original, with a SIB byte that names neither base nor index. */
+static void write_absolute(struct writer *writer, const struct instruction *instruction)
+{
+	const struct shape *shape = &instruction->shape;
+	struct out *out = &writer->out;
+	unsigned tail = shape->modrm_at + 5u;
+
+	mark_single(writer);
+	emit_bytes(out, instruction->bytes, shape->modrm_at);
+	emit_modrm(out, 0, modrm_reg(instruction), RSP);
+	emit_modrm(out, 0, RSP, RBP);
+	emit_32(out, (uint32_t)operand_address(instruction));
+	emit_bytes(out, instruction->bytes + tail, shape->facts.length - tail);
+	advance(writer, instruction);
+}
+
+/* An idle X bit would turn the SIB byte's "no index" into r12. */
+static bool can_be_absolute(const struct instruction *instruction)
+{
+	const struct shape *shape = &instruction->shape;
+
+	return operand_address(instruction) <= INT32_MAX && shape->base_extension != BASE_VEX3 &&
+	       !(rex_of(instruction) & REX_X) && shape->facts.length < LONGEST_INSTRUCTION;
+}
+
 static void write_far(struct writer *writer, const struct instruction *instruction)
 {
 	const struct shape *shape = &instruction->shape;
@@ -126,12 +151,14 @@ static void write_relative(struct writer *writer, const struct instruction *inst
 		emit_set(out, modrm_reg(instruction) | (rex_of(instruction) & REX_R ? 8 : 0),
 			 address);
 		advance(writer, instruction);
+	} else if (can_be_absolute(instruction)) {
+		write_absolute(writer, instruction);
 	} else {
 		write_far(writer, instruction);
 	}
 }
 
-void write_copy(struct writer *writer, const struct instruction *instruction)
+static void write_copy(struct writer *writer, const struct instruction *instruction)
 {
 	if (instruction->shape.registers & 1 << R11) {
 		need_r11(writer);
@@ -141,6 +168,40 @@ void write_copy(struct writer *writer, const struct instruction *instruction)
 		write_relative(writer, instruction);
 	else
 		write_verbatim(writer, instruction);
+}
+
+static bool is_simple(const struct instruction *instruction)
+{
+	return !instruction->shape.rip_relative && !(instruction->shape.registers & 1 << R11);
+}
+
+/* Copies up to the first instruction that needs more, and gives that. */
+static const struct instruction *
+write_simple(struct writer *writer, const struct instruction *first, const struct instruction *end)
+{
+	const struct instruction *instruction = first;
+	uint8_t *at = writer->out.at;
+
+	if (!writer->in_run)
+		mark(writer, STATE_RUN);
+	do {
+		memcpy(at, instruction->bytes, sizeof(instruction->bytes));
+		at += instruction->shape.facts.length;
+	} while (++instruction < end && is_simple(instruction));
+	writer->pc += (uint64_t)(at - writer->out.at);
+	writer->debt.instructions += (int16_t)(instruction - first);
+	writer->out.at = at;
+	return instruction;
+}
+
+void write_copies(struct writer *writer, const struct instruction *first, unsigned count)
+{
+	for (const struct instruction *at = first, *end = first + count; at < end;) {
+		if (is_simple(at))
+			at = write_simple(writer, at, end);
+		else
+			write_copy(writer, at++);
+	}
 }
 
 void write_target_load(struct writer *writer, const struct instruction *instruction)

@@ -1,18 +1,10 @@
-/*
- * Zydis does the decoding. A program has far fewer shapes than instructions, so each answer is
- * kept in a trie over the bytes that determine it, which is some twenty times faster to walk.
- */
 #include "exact/x86_64/decode.h"
 
 #include "base/util.h"
 
 #include <Zydis/Zydis.h>
 
-#define LEAF 0x8000 /* in the trie: the rest is an index into `shapes`; 0 is nothing */
-
-static uint16_t trie[8192][256];
-static struct shape shapes[LEAF];
-static unsigned trie_used = 1, shapes_used;
+struct shape_memo shape_memo;
 
 struct decoded {
 	ZydisDecodedInstruction instruction;
@@ -94,6 +86,24 @@ static bool overwrites_flags(ZydisMnemonic mnemonic)
 		return true;
 	default:
 		return false;
+	}
+}
+
+static bool ignores_flags(const struct decoded *decoded, const struct shape *shape)
+{
+	const ZydisDecodedInstruction *in = &decoded->instruction;
+
+	switch (in->mnemonic) {
+	case ZYDIS_MNEMONIC_MOV: /* not of segment or control registers */
+		return !(shape->facts.flags & (FACT_LOAD | FACT_STORE)) &&
+		       in->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && in->opcode != 0x8e;
+	case ZYDIS_MNEMONIC_PUSH:
+	case ZYDIS_MNEMONIC_MOVZX:
+	case ZYDIS_MNEMONIC_MOVSXD:
+	case ZYDIS_MNEMONIC_LEA:
+		return !(shape->facts.flags & FACT_LOAD);
+	default:
+		return in->mnemonic == ZYDIS_MNEMONIC_ENDBR64 || is_nop(in);
 	}
 }
 
@@ -195,6 +205,7 @@ static struct shape shape_of(const struct decoded *decoded)
 	if (!is_nop(in))
 		note_operands(&shape, decoded);
 	shape.kills_flags = overwrites_flags(in->mnemonic) && !(shape.facts.flags & FACT_LOAD);
+	shape.ignores_flags = ignores_flags(decoded, &shape);
 	return shape;
 }
 
@@ -211,20 +222,22 @@ static unsigned significant_bytes(const ZydisDecodedInstruction *in)
 /* A full trie only costs speed. */
 static void remember(const uint8_t *bytes, unsigned count, const struct shape *shape)
 {
+	struct shape_memo *memo = &shape_memo;
 	unsigned node = 0;
 
-	if (shapes_used == ARRAY_SIZE(shapes) || trie_used + count > ARRAY_SIZE(trie))
+	if (memo->shapes_used == ARRAY_SIZE(memo->shapes) ||
+	    memo->trie_used + count > ARRAY_SIZE(memo->trie))
 		return;
 	for (unsigned i = 0; i + 1 < count; i++) {
-		if (!trie[node][bytes[i]])
-			trie[node][bytes[i]] = trie_used++;
-		node = trie[node][bytes[i]];
+		if (!memo->trie[node][bytes[i]])
+			memo->trie[node][bytes[i]] = ++memo->trie_used;
+		node = memo->trie[node][bytes[i]];
 	}
-	shapes[shapes_used] = *shape;
-	trie[node][bytes[count - 1]] = LEAF | shapes_used++;
+	memo->shapes[memo->shapes_used] = *shape;
+	memo->trie[node][bytes[count - 1]] = TRIE_LEAF | memo->shapes_used++;
 }
 
-static bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape)
+bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape)
 {
 	ZydisDecoder decoder;
 	struct decoded decoded;
@@ -238,20 +251,4 @@ static bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape)
 	*shape = shape_of(&decoded);
 	remember(bytes, significant_bytes(&decoded.instruction), shape);
 	return true;
-}
-
-bool decode(const uint8_t *bytes, size_t size, struct shape *shape)
-{
-	unsigned node = 0;
-
-	for (size_t i = 0; i < size; i++) {
-		node = trie[node][bytes[i]];
-		if (node & LEAF) {
-			*shape = shapes[node & ~LEAF];
-			return shape->facts.length <= size;
-		}
-		if (!node)
-			return decode_anew(bytes, size, shape);
-	}
-	return false;
 }

@@ -61,12 +61,41 @@ struct shape {
 	uint8_t base_extension;
 	bool rip_relative : 1;
 	bool is_lea64 : 1;
-	bool high_byte : 1;   /* uses ah, bh, ch or dh, so it can have no REX prefix */
-	bool kills_flags : 1; /* overwrites, unread, all that inc changes, and cannot fault */
+	bool high_byte : 1;	/* uses ah, bh, ch or dh, so it can have no REX prefix */
+	bool kills_flags : 1;	/* overwrites, unread, all that inc changes, and cannot fault */
+	bool ignores_flags : 1; /* a move between registers, a push or a no-op */
 	bool in_fs : 1;
 	bool address32 : 1;
 	uint16_t registers; /* a bit for each general register that it names or implies */
-};
+} __attribute__((aligned(16)));
+
+/*
+ * Zydis does the decoding. A program has far fewer shapes than instructions, so each answer is
+ * kept in a trie over the bytes that determine it, which is some twenty times faster to walk.
+ */
+#define TRIE_LEAF 0x8000 /* the rest is an index into `shapes`; 0 is nothing */
+
+extern struct shape_memo {
+	uint16_t trie[8192][256];
+	struct shape shapes[TRIE_LEAF];
+	unsigned trie_used, shapes_used; /* the root is not counted */
+} shape_memo;
+
+bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape);
 
 /* False if the bytes are no instruction, or only the start of one. */
-bool decode(const uint8_t *bytes, size_t size, struct shape *shape);
+static inline bool decode(const uint8_t *bytes, size_t size, struct shape *shape)
+{
+	unsigned node = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		node = shape_memo.trie[node][bytes[i]];
+		if (node & TRIE_LEAF) {
+			*shape = shape_memo.shapes[node - TRIE_LEAF];
+			return shape->facts.length <= size;
+		}
+		if (!node)
+			return decode_anew(bytes, size, shape);
+	}
+	return false;
+}

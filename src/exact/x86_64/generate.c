@@ -1,8 +1,6 @@
 /* Writes a planned unit's blocks to the cache, with their counters, and makes them reachable. */
 #include "exact/x86_64/writer.h"
 
-#define NOWHERE UINT16_MAX
-
 /* Leaves through a stub when rcx is 0, or with `on_zero` false when it is not. rcx is borrowed. */
 static void write_exit_on_rcx(struct writer *writer, bool on_zero, uint32_t exit)
 {
@@ -25,8 +23,7 @@ static void write_byte_check(struct writer *writer, const struct block *block)
 	unsigned size = 0, width = 8;
 
 	for (unsigned i = 0; i < block->length; i++) {
-		const struct instruction *instruction =
-			&writer->unit->instructions[block->first + i];
+		const struct instruction *instruction = &block->instructions[i];
 
 		memcpy(bytes + size, instruction->bytes, sizeof(instruction->bytes));
 		size += instruction->shape.facts.length;
@@ -73,13 +70,19 @@ static void write_trace_entry(struct writer *writer, uint32_t number)
 	emit_spill(out, R11, SLOT_TRACE_LEFT);
 }
 
+/* What one step of its counter stands for; zero if it has none. */
+static struct debt step_of(const struct block *block)
+{
+	return debt_minus(block_debt(block), block->out.debt);
+}
+
 static void settle(struct writer *writer, const struct block *block)
 {
-	writer->debt = debt_minus(writer->debt, block->step);
+	writer->debt = debt_minus(writer->debt, step_of(block));
 	writer->owed = false;
 }
 
-/* The next instruction overwrites the flags. */
+/* The flags are about to be overwritten. */
 static void write_step(struct writer *writer, const struct block *block, uint32_t counter)
 {
 	mark_single(writer);
@@ -114,7 +117,7 @@ static uint32_t add_counted_block(struct writer *writer, const struct block *blo
 		 (struct counted_block){ block->pc, block->code, (uint32_t)cache->facts.count,
 					 block->length });
 	for (unsigned i = 0; i < block->length; i++)
-		VEC_PUSH(&cache->facts, writer->unit->instructions[block->first + i].shape.facts);
+		VEC_PUSH(&cache->facts, block->instructions[i].shape.facts);
 	return (uint32_t)cache->blocks.count - 1;
 }
 
@@ -123,10 +126,10 @@ static uint32_t start_counting(struct writer *writer, const struct block *block)
 {
 	enum counting counting = writer->cache->config.counting;
 
-	if (debt_equal(block->step, (struct debt){ 0 }) && !block->not_taken)
+	if (debt_equal(step_of(block), (struct debt){ 0 }) && !block->not_taken)
 		return 0;
 	if (counting == COUNT_TOTALS)
-		return cache_counter(writer->cache, block->step);
+		return cache_counter(writer->cache, step_of(block));
 	uint32_t number = add_counted_block(writer, block);
 	if (counting == COUNT_BLOCKS)
 		return SLOT_COUNTERS + 8 * number;
@@ -137,18 +140,65 @@ static uint32_t start_counting(struct writer *writer, const struct block *block)
 
 static unsigned first_flag_killer(const struct instruction *instructions, unsigned count)
 {
-	for (unsigned i = 0; i < count; i++)
-		if (instructions[i].shape.kills_flags)
-			return i;
-	return NOWHERE;
+	unsigned index = 0;
+
+	while (index < count && !instructions[index].shape.kills_flags)
+		index++;
+	return index;
+}
+
+static bool ends_with_dead_flags(const struct unit *unit, const struct block *block)
+{
+	if (block->ending == SHAPE_CALL) {
+		const struct entry *callee =
+			unit_reach(unit, branch_target(block_last(block)), ARRIVE_DIRECT_CALL);
+
+		return callee && callee->dead_flags;
+	}
+	if (block->ending != SHAPE_PLAIN && block->ending != SHAPE_JUMP)
+		return false;
+	const struct block *to = block->has_next ? block->next.block : block->taken.block;
+	return to && to->dead_flags;
+}
+
+static void write_body(struct writer *writer, const struct block *block, unsigned from, unsigned to)
+{
+	if (from < to)
+		write_copies(writer, block->instructions + from, to - from);
+	if (block->out.holds_r11)
+		need_r11(writer);
+	else
+		steal_r11(writer);
+}
+
+static void write_counted_body(struct writer *writer, const struct block *block, unsigned copied,
+			       uint32_t counter)
+{
+	unsigned killer = first_flag_killer(block->instructions, copied);
+
+	if (killer < copied) {
+		write_copies(writer, block->instructions, killer);
+		write_step(writer, block, counter);
+		write_body(writer, block, killer, copied);
+	} else if (ends_with_dead_flags(writer->unit, block)) {
+		write_body(writer, block, 0, copied);
+		write_step(writer, block, counter);
+	} else if (writer->holds_r11) {
+		write_body(writer, block, 0, copied);
+		write_step_keeping_flags(writer, block, counter);
+	} else {
+		write_step_keeping_flags(writer, block, counter);
+		write_body(writer, block, 0, copied);
+	}
 }
 
 static void write_block(struct writer *writer, struct block *block)
 {
-	const struct instruction *instructions = &writer->unit->instructions[block->first];
-	unsigned copied = block->length - (block_ending(writer->unit, block) >= SHAPE_CONDITIONAL);
+	unsigned copied = block->length - (block->ending >= SHAPE_CONDITIONAL);
 
 	block->code = out_offset(&writer->out);
+	if (block->last_forward)
+		link_forward_branches(writer, block);
 	writer->pc = block->pc;
 	writer->debt = block->in.debt;
 	writer->holds_r11 = block->in.holds_r11;
@@ -157,90 +207,74 @@ static void write_block(struct writer *writer, struct block *block)
 	writer->in_run = false;
 	if (writer->unit->checked && block->length)
 		write_byte_check(writer, block);
-
 	uint32_t counter = start_counting(writer, block);
-	unsigned step_at = counter ? first_flag_killer(instructions, copied) : NOWHERE;
-	bool step_first = counter && step_at == NOWHERE && !writer->holds_r11;
-	if (step_first)
-		write_step_keeping_flags(writer, block, counter);
-	for (unsigned i = 0; i < copied; i++) {
-		if (i == step_at)
-			write_step(writer, block, counter);
-		write_copy(writer, &instructions[i]);
-	}
-	if (block->out.holds_r11)
-		need_r11(writer);
+	if (counter)
+		write_counted_body(writer, block, copied, counter);
 	else
-		steal_r11(writer);
-	if (counter && step_at == NOWHERE && !step_first)
-		write_step_keeping_flags(writer, block, counter);
+		write_body(writer, block, 0, copied);
 	write_ending(writer, block);
 }
 
-static struct entry entry_at(uint32_t code, unsigned kind, struct convention convention)
+static void add_entry(const struct unit *unit, const struct block *block, uint32_t code,
+		      unsigned kind)
 {
-	return (struct entry){ .code = code,
-			       .kind = kind,
-			       .debt = convention.debt,
-			       .holds_r11 = convention.holds_r11 };
+	cache_add_entry(unit->cache, block->pc,
+			(struct entry){ .code = code,
+					.kind = kind,
+					.debt = block->in.debt,
+					.holds_r11 = block->in.holds_r11,
+					.dead_flags = block->dead_flags });
 }
 
-static void add_block_entries(const struct unit *unit, const struct block *block)
+static void add_call_entries(const struct unit *unit, const struct block *block)
 {
-	static const struct convention boundary;
-	struct translator *cache = unit->cache;
+	const struct instruction *call = block_last(block);
 
-	if (block->is_target && !page_entry(cache_page(cache, block->pc), block->pc, ARRIVE_DIRECT))
-		cache_add_entry(cache, block->pc, entry_at(block->code, ARRIVE_DIRECT, block->in));
-	if (!block->landing)
-		return;
-	const struct instruction *call = block_last(unit, block);
-	uint64_t after = instruction_end(call);
 	if (!unit->checked)
-		cache_add_entry(cache, call->pc,
-				entry_at(block->call_site, ENTRY_CALL_SITE, boundary));
-	if (unit_shares_fate(unit, after, cache_page(cache, after)))
-		cache_add_entry(cache, after, entry_at(block->landing, ARRIVE_BY_RETURN, boundary));
+		cache_add_entry(
+			unit->cache, call->pc,
+			(struct entry){ .code = block->call_site, .kind = ENTRY_CALL_SITE });
+	if (unit_shares_fate(unit, instruction_end(call)))
+		cache_add_entry(unit->cache, instruction_end(call),
+				(struct entry){ .code = block->landing, .kind = ARRIVE_BY_RETURN });
 }
 
-static void add_entries(const struct unit *unit)
+static void add_entries(struct unit *unit)
 {
-	struct translator *cache = unit->cache;
-	uint32_t body = unit->blocks[0].code;
+	struct block *first = unit->blocks;
 
-	for (unsigned i = 0; i < unit->block_count; i++)
-		add_block_entries(unit, &unit->blocks[i]);
+	for (const struct block *block = first; block; block = block->after) {
+		if (block->is_target)
+			add_entry(unit, block, block->code, ARRIVE_DIRECT);
+		if (block->landing)
+			add_call_entries(unit, block);
+	}
+	first->dead_flags = unit->instructions[0].block->dead_flags;
 	if (unit->arrival == ARRIVE_BY_CALL)
-		cache_add_entry(cache, unit->pc,
-				entry_at(body - CALL_ENTRY_SIZE, ARRIVE_DIRECT_CALL, unit->start));
-	cache_add_entry(cache, unit->pc, entry_at(unit->code, unit->arrival, unit->start));
+		add_entry(unit, first, first->code - CALL_ENTRY_SIZE, ARRIVE_DIRECT_CALL);
+	add_entry(unit, first, unit->code, unit->arrival);
 }
 
 void unit_generate(struct unit *unit)
 {
-	static struct writer writer;
 	struct translator *cache = unit->cache;
 	uint8_t *window = cache->config.code.local;
 
 	unit->code = ALIGN_UP(cache->code_end, 16);
 	VEC_PUSH(&cache->units,
 		 (struct unit_record){ unit->pc, unit->code, (uint32_t)cache->marks.count });
-	memset(&writer, 0, offsetof(struct writer, forward));
-	writer.out = (struct out){ window, window + unit->code, cache->config.code.address };
-	writer.unit = unit;
-	writer.cache = cache;
-	writer.pc = unit->pc;
-	writer.forward_count = 0;
+	VEC_RESERVE(&cache->marks, UNIT_SIZE);
+	struct writer writer = {
+		.out = { window, window + unit->code, cache->config.code.address },
+		.unit = unit,
+		.cache = cache,
+		.pc = unit->pc,
+		.next_mark = cache->marks.items + cache->marks.count,
+	};
 	write_entry(&writer);
-	for (unsigned i = 0; i < unit->block_count; i++)
-		if (!block_is_bypassed(&unit->blocks[i]))
-			write_block(&writer, &unit->blocks[i]);
-	for (unsigned i = 0; i < writer.forward_count; i++) {
-		uint32_t site = writer.forward[i].site;
-		uint32_t distance = unit->blocks[writer.forward[i].block].code - (site + 4);
-
-		memcpy(window + site, &distance, sizeof(distance));
-	}
+	for (struct block *block = unit->blocks; block; block = block->after)
+		write_block(&writer, block);
+	cache->marks.count = (size_t)(writer.next_mark - cache->marks.items);
 	cache->code_end = out_offset(&writer.out);
 	add_entries(unit);
 }

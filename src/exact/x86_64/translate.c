@@ -7,7 +7,7 @@ static uint32_t translate(struct translator *cache, enum arrival arrival, struct
 			  struct translation *result)
 {
 	static struct unit unit;
-	const struct entry *entry = page_entry(cache_page(cache, result->pc), result->pc, arrival);
+	const struct entry *entry = cache_entry(cache, result->pc, arrival);
 
 	if (entry && debt_equal(entry->debt, start.debt) && entry->holds_r11 == start.holds_r11)
 		return entry->code;
@@ -22,6 +22,7 @@ static uint32_t translate(struct translator *cache, enum arrival arrival, struct
 	unit_discover(&unit, result);
 	if (result->verdict != VERDICT_READY)
 		return 0;
+	unit_cut(&unit);
 	unit_plan(&unit);
 	unit_generate(&unit);
 	return unit.code;

@@ -7,11 +7,6 @@
 #include "exact/x86_64/emit.h"
 #include "exact/x86_64/unit.h"
 
-struct forward_branch {
-	uint32_t site;
-	uint16_t block;
-};
-
 struct writer {
 	struct out out;
 	struct unit *unit;
@@ -23,22 +18,21 @@ struct writer {
 	bool owed;	      /* see STATE_OWED */
 	bool in_run;	      /* the last mark describes the state here too */
 	uint32_t island[ARRIVE_BY_RETURN + 1]; /* the latest jump to each miss routine */
-	struct forward_branch forward[2 * UNIT_BLOCKS];
-	unsigned forward_count;
+	struct mark *next_mark;		       /* room for the whole unit is reserved */
+	uint32_t marked;		       /* the offset that the last mark is for */
 };
 
 /* From here on, the state is the writer's, with these further STATE_ flags. */
 static inline void mark(struct writer *writer, unsigned state)
 {
-	struct translator *cache = writer->cache;
-	uint16_t code = out_offset(&writer->out) - writer->unit->code;
+	uint32_t code = out_offset(&writer->out);
 
-	if (cache->marks.count > VEC_LAST(&cache->units).first_mark &&
-	    VEC_LAST(&cache->marks).code == code)
-		cache->marks.count--;
+	writer->next_mark -= writer->marked == code;
+	writer->marked = code;
 	state |= (writer->holds_r11 ? 0 : STATE_STOLEN) | (writer->owed ? STATE_OWED : 0);
-	VEC_PUSH(&cache->marks, (struct mark){ (int32_t)(writer->pc - writer->unit->pc), code,
-					       (uint16_t)state, writer->debt });
+	*writer->next_mark++ = (struct mark){ (int32_t)(writer->pc - writer->unit->pc),
+					      (uint16_t)(code - writer->unit->code),
+					      (uint16_t)state, writer->debt };
 	writer->in_run = state & STATE_RUN;
 }
 
@@ -80,12 +74,12 @@ static inline void borrow(struct writer *writer, enum reg reg)
 }
 
 /* copy.c */
-void write_copy(struct writer *writer, const struct instruction *instruction);
+void write_copies(struct writer *writer, const struct instruction *first, unsigned count);
 /* Loads an indirect branch's target into r11, which must have the program's value if it is used. */
 void write_target_load(struct writer *writer, const struct instruction *instruction);
 
 /* branch.c */
 void write_entry(struct writer *writer);
 void write_ending(struct writer *writer, struct block *block);
-/* An adapter that has nothing to do gets no code. */
-bool block_is_bypassed(const struct block *block);
+/* Makes the branches that wait for the block lead to its code. */
+void link_forward_branches(struct writer *writer, const struct block *block);
