@@ -6,7 +6,7 @@
 
 #include "exact/maps.h"
 
-#define CACHED_PAGES 128
+#define CACHED_PAGES 256
 
 struct code_mapping {
 	struct range range;

@@ -9,6 +9,7 @@ sources += files(
   'errand.c',
   'exact.c',
   'guard.c',
+  'huge_pages.c',
   'image.c',
   'maps.c',
   'mix.c',

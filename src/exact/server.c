@@ -2,6 +2,7 @@
  * A space's mailbox. Requests come in bursts, and waking a thread takes longer than most of them,
  * so with a CPU to spare both sides spin for a while before they sleep.
  */
+#include "exact/huge_pages.h"
 #include "exact/space.h"
 
 #include <linux/futex.h>
@@ -97,6 +98,7 @@ static void *server_main(void *argument)
 {
 	struct space *space = argument;
 	struct patience patience = { 0 };
+	uint64_t used, in_huge_pages = 0;
 	cpu_set_t cpus;
 
 	patience.has_spare_cpu = sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) > 1;
@@ -108,9 +110,11 @@ static void *server_main(void *argument)
 		bool dead = space->dead;
 		if (!dead)
 			serve_rings(space, rung - seen);
+		struct window code = translator_code(space->translator, &used);
 		pthread_mutex_unlock(&space->exact->lock);
 		if (dead)
 			return NULL;
+		huge_pages_follow(code, used, &space->tables, &in_huge_pages);
 		seen = rung;
 	}
 }

@@ -1,6 +1,7 @@
 #include "exact/space.h"
 
 #include "exact/guard.h"
+#include "exact/huge_pages.h"
 #include "exact/machine.h"
 #include "exact/task.h"
 
@@ -17,8 +18,8 @@
 #define AREAS_REACH (256 * GIB) /* the addresses kept for threads' areas */
 #define FIRST_AREAS 2
 
-/* Under the lowest address that linkers use, and so clear of every heap. */
-#define TABLES_ADDRESS 0x40000
+/* Under the address that GNU ld gives executables, and so clear of every heap. */
+#define TABLES_ADDRESS 0x200000
 #define SPARE_TABLES_ADDRESS 0x7fc00000
 /* Position-independent executables are loaded from here up, and the heap grows away from it. */
 #define PIE_RANGE ((struct range){ 0x555555554000, 0x570000000000 })
@@ -91,7 +92,8 @@ static void survey(struct space *space)
 		if (!strcmp(vma.path, "[vdso]"))
 			space->syscall_pc = find_syscall(space, vma.range);
 	}
-	space->code.address = (lowest_pie ? lowest_pie : PIE_RANGE.start) - GIB;
+	space->code.address =
+		ALIGN_DOWN((lowest_pie ? lowest_pie : PIE_RANGE.start) - GIB, HUGE_PAGE_SIZE);
 	space->areas.address = space->code.address - AREAS_REACH;
 }
 
@@ -104,10 +106,9 @@ static int64_t call(struct task *task, struct space *space, long number, const u
 static int64_t map_window(struct task *task, struct space *space, struct window *window, int prot,
 			  const int fds[2], uint64_t offset)
 {
-	void *local =
-		mmap(NULL, window->size, PROT_READ | PROT_WRITE, MAP_SHARED, fds[0], (off_t)offset);
+	void *local = huge_pages_map(fds[0], offset, window->size);
 
-	if (local == MAP_FAILED)
+	if (!local)
 		return -errno;
 	int64_t address =
 		call(task, space, SYS_mmap,

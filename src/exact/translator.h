@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #define CODE_PAGE_SIZE 4096
+#define HUGE_PAGE_SIZE (2u << 20)
 
 /* A number of instructions and branches. A correction can be negative. */
 struct weight {
@@ -105,6 +106,9 @@ void translator_destroy(struct translator *translator);
 
 /* The least size of the code window. */
 size_t translator_least_size(void);
+
+/* The part of the code window that translated code goes to, and how much of that is `used`. */
+struct window translator_code(const struct translator *translator, uint64_t *used);
 
 /* Finds or makes the code for an indirect jump, call or return to `pc`. */
 void translator_enter(struct translator *translator, uint64_t pc, enum arrival arrival,

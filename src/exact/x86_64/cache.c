@@ -265,6 +265,15 @@ size_t translator_least_size(void)
 	return CODE_NODES + 6 * UNIT_SIZE;
 }
 
+struct window translator_code(const struct translator *cache, uint64_t *used)
+{
+	const struct window *whole = &cache->config.code;
+
+	*used = cache->code_end - cache->code;
+	return (struct window){ whole->local + cache->code, whole->address + cache->code,
+				whole->size - cache->code };
+}
+
 struct translator *translator_create(const struct translator_config *config)
 {
 	struct translator *cache = NEW(struct translator);
@@ -272,7 +281,8 @@ struct translator *translator_create(const struct translator_config *config)
 
 	cache->config = *config;
 	cache->stubs = ALIGN_UP(CODE_NODES + room / 8, CODE_PAGE_SIZE);
-	cache->code = ALIGN_UP(cache->stubs + room / 4, CODE_PAGE_SIZE);
+	cache->code = ALIGN_UP(cache->stubs + room / 4,
+			       room > 8 * HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : CODE_PAGE_SIZE);
 	cache->fast_loop = __builtin_cpu_is("amd");
 	memcpy(config->code.local, runtime_start, runtime_offset(runtime_end));
 	start_empty(cache);

@@ -105,7 +105,7 @@ static struct block *repeat_loop(struct unit *unit, struct block *latch, const s
 {
 	struct block *last = latch;
 
-	latch->inverted = true;
+	latch->inverted = latch->in_loop = true;
 	latch->has_taken = whole->has_next;
 	latch->taken = whole->next;
 	for (const struct block *from = whole->taken.block;; from = from->next.block) {
@@ -128,6 +128,9 @@ static void unroll(struct unit *unit, struct block *latch, unsigned *spare)
 	unsigned length = latch->ending == SHAPE_COUNTED_LOOP ? 0 : straight_loop_length(latch);
 	unsigned copies = length ? MIN(UNROLLED_LENGTH / length, MOST_COPIES) : 0;
 
+	for (struct block *block = latch->taken.block; length && block != latch;
+	     block = block->next.block)
+		block->in_loop = true;
 	if (copies < 2 || (copies - 1) * length > *spare)
 		return;
 	const struct block whole = *latch;

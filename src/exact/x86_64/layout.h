@@ -54,7 +54,7 @@
 #define HEADER_SPINS (HEADER + 68)
 #define HEADER_GUARDS_START (HEADER + 72) /* every write-protected page is in this range */
 #define HEADER_GUARDS_END (HEADER + 80)
-#define TABLES_SIZE (HEADER + 4096)
+#define TABLES_SIZE (4 * TABLE_SIZE) /* one huge page */
 
 /* The start of the code window. */
 #define CODE_RULES 0x800     /* 16 bytes each: a slot's offset, and the bits there that matter */

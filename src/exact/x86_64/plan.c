@@ -71,7 +71,7 @@ static const struct edge *ruling_edge(const struct block *block)
 		return is_set(&block->next) ? &block->next : NULL;
 	if (!is_set(&block->taken))
 		return NULL;
-	if (!block->has_next || block->taken.pc <= block->pc)
+	if (!block->has_next || (block->taken.pc <= block->pc && !block->in_loop))
 		return &block->taken;
 	return is_set(&block->next) &&
 			       convention_equal(block->next.block->in, block->taken.block->in)

@@ -49,6 +49,7 @@ struct block {
 	bool has_taken, has_next;
 	bool not_taken; /* an adapter that counts its conditional branch's falling through */
 	bool inverted;	/* `taken` is for when the program's branch is not */
+	bool in_loop;	/* `next` stays in a tight loop, so `taken` is the less likely */
 	bool is_target;
 	bool dead_flags; /* see struct entry */
 	/* From the plan. */
