@@ -1,14 +1,11 @@
-"""What `record` and `script` cost, beside perf on the same input."""
+"""What `record` costs, beside perf."""
 
-
-import subprocess
 from pathlib import Path
 from statistics import median
 
 from bench.harness import (
     PROGRAMS,
     TALLY,
-    WORK,
     Bench,
     Command,
     compiled,
@@ -18,7 +15,6 @@ from bench.harness import (
     print_row,
 )
 
-STACKS = 300_000
 TOOLS: dict[str, str | Path] = {"perf": "perf", "tally": TALLY}
 
 
@@ -55,37 +51,6 @@ def overhead(bench: Bench) -> None:
     bench.figure("perf's overhead at 4 kHz", percent["perf"], "%")
     label = "tally's, against perf's plus the noise"
     bench.figure(label, percent["tally"], "%", at_most=round(percent["perf"] + noise, 3))
-
-
-def record_stacks(count: int) -> Path:
-    """A recording of about that many call stacks, made by perf."""
-    path = WORK / f"script-{count}.data"
-    if not path.exists():
-        rate = min(50_000, int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()))
-        options = ["-q", "-N", "-g", "-e", "cpu-clock:u", "-F", str(rate), "-o", str(path)]
-        execute(["perf", "record", *options, *workload(count / rate)])
-    return path
-
-
-def count_samples(path: Path) -> int:
-    lines = subprocess.check_output([TALLY, "script", "-F", "tid", "-i", path])
-    return lines.count(b"\n")
-
-
-def script(bench: Bench) -> None:
-    large, small = record_stacks(STACKS), record_stacks(STACKS // 10)
-    commands: dict[str, Command] = {tool: [TOOLS[tool], "script", "-i", large] for tool in TOOLS}
-    costs = interleave(commands | {"tenth": [TALLY, "script", "-i", small]}, bench.runs)
-    bench.figure("stacks in the recording", count_samples(large))
-    print_row("script, s", *(f"{tool} {costs[tool].wall:.2f}" for tool in TOOLS))
-    print_row("script, CPU s", *(f"{tool} {costs[tool].cpu:.2f}" for tool in TOOLS))
-    print_row("script, MB", *(f"{tool} {costs[tool].peak_mb:.0f}" for tool in TOOLS))
-    speed = costs["perf"].wall / costs["tally"].wall
-    bench.figure("script, times faster than perf", speed, "x", at_least=3)
-    slowing = costs["tally"].cpu / costs["tenth"].cpu
-    bench.figure("script, CPU time at ten times the samples", slowing, "x", at_most=12)
-    growth = costs["tally"].peak_mb / costs["tenth"].peak_mb
-    bench.figure("script, memory at ten times the samples", growth, "x", at_most=1.5)
 
 
 def record(bench: Bench) -> None:

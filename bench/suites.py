@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench import compare_trials, exact_memory, exact_speed, library, recording, stat_cost
+from bench import compare_trials, exact_memory, exact_speed, library, reading, recording, stat_cost
 from bench.harness import Bench
 
 
@@ -21,7 +21,9 @@ SUITES = {
     "exact-profile": Suite(exact_speed.profile, "complete exact profiles, over native"),
     "stat": Suite(stat_cost.run, "the time and memory of stat itself, beside perf"),
     "record": Suite(recording.record, "the start-up and the overhead of record, beside perf"),
-    "script": Suite(recording.script, "script on 300,000 stacks, beside perf"),
+    "script": Suite(reading.script, "script on 300,000 stacks, beside perf"),
+    "report": Suite(reading.report, "report on 300,000 stacks, beside perf"),
+    "report-dwarf": Suite(reading.dwarf, "report on 10,000 DWARF samples of cc1, beside perf"),
     "compare": Suite(compare_trials.run, "what compare catches, with the other core busy"),
     "library": Suite(library.run, "a reading through libtally, beside a bare read"),
 }

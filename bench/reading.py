@@ -1,0 +1,108 @@
+"""What `script` and `report` cost, beside perf on the same input, which perf recorded."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from bench import inputs
+from bench.harness import (
+    TALLY,
+    WORK,
+    Bench,
+    Command,
+    Cost,
+    execute,
+    interleave,
+    measure,
+    print_row,
+)
+from bench.recording import TOOLS, workload
+
+STACKS = 300_000
+DWARF_SAMPLES = 10_000
+
+
+def sampling_rate(wanted: int) -> int:
+    return min(wanted, int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()))
+
+
+def perf_record(path: Path, *arguments: str | Path) -> None:
+    partial = path.with_suffix(".partial")
+    execute(["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-o", partial, *arguments])
+    partial.replace(path)
+
+
+def stacks(count: int) -> Path:
+    """A recording of about that many frame-pointer stacks."""
+    path, rate = WORK / f"stacks-{count}.data", sampling_rate(50_000)
+    command = workload(count / rate)
+    if not path.exists():
+        perf_record(path, "-g", "-F", str(rate), *command)
+    return path
+
+
+def compiler_samples() -> Path:
+    """A recording of about DWARF_SAMPLES copies of the stack of cc1."""
+    path, rate = WORK / "cc1.data", sampling_rate(4000)
+    if not path.exists():
+        source = inputs.c_file().name
+        copies = round(DWARF_SAMPLES / rate / measure(["gcc", "-O2", "-S", source]).cpu) or 1
+        options = ["--call-graph", "dwarf", "-m", "16M", "-F", str(rate)]
+        perf_record(path, *options, "gcc", "-O2", "-S", *[source] * copies)
+    return path
+
+
+def summary(path: Path) -> Any:
+    command: Command = [TALLY, "report", "--format=json", "--no-children", "-i", path]
+    return json.loads(execute(command))["events"][0]
+
+
+def distinct_stacks(path: Path) -> int:
+    return execute([TALLY, "report", "--format=folded", "-i", path]).count("\n")
+
+
+def print_costs(label: str, costs: dict[str, Cost]) -> None:
+    print_row(f"{label}, s", *(f"{tool} {costs[tool].wall:.2f}" for tool in TOOLS))
+    print_row(f"{label}, CPU s", *(f"{tool} {costs[tool].cpu:.2f}" for tool in TOOLS))
+    print_row(f"{label}, MB", *(f"{tool} {costs[tool].peak_mb:.0f}" for tool in TOOLS))
+
+
+def read_stacks(bench: Bench, speed: float, *words: str) -> dict[str, Cost]:
+    """Both tools on STACKS samples, and tally on a tenth of them."""
+    large, small = stacks(STACKS), stacks(STACKS // 10)
+    commands: dict[str, Command] = {tool: [TOOLS[tool], *words, "-i", large] for tool in TOOLS}
+    costs = interleave(commands | {"tenth": [TALLY, *words, "-i", small]}, bench.runs)
+    name = words[0]
+    bench.figure("stacks in the recording", summary(large)["samples"])
+    print_costs(name, costs)
+    faster = costs["perf"].wall / costs["tally"].wall
+    bench.figure(f"{name}, times faster than perf", faster, "x", at_least=speed)
+    slowing = costs["tally"].cpu / costs["tenth"].cpu
+    bench.figure(f"{name}, CPU time at ten times the samples", slowing, "x", at_most=12)
+    return costs
+
+
+def script(bench: Bench) -> None:
+    costs = read_stacks(bench, 3, "script")
+    growth = costs["tally"].peak_mb / costs["tenth"].peak_mb
+    bench.figure("script, memory at ten times the samples", growth, "x", at_most=1.5)
+
+
+def report(bench: Bench) -> None:
+    costs = read_stacks(bench, 5, "report", "--stdio")
+    share = costs["tally"].peak_mb / costs["perf"].peak_mb
+    bench.figure("report, memory over perf's", share, "x", at_most=0.333)
+    more = distinct_stacks(stacks(STACKS)) / distinct_stacks(stacks(STACKS // 10))
+    bench.figure("distinct stacks at ten times the samples", more, "x")
+    growth = costs["tally"].peak_mb / costs["tenth"].peak_mb
+    bench.figure("report, memory at ten times the samples", growth, "x", at_most=round(more, 3))
+
+
+def dwarf(bench: Bench) -> None:
+    """One run each, since perf may take minutes."""
+    path = compiler_samples()
+    costs = interleave({tool: [TOOLS[tool], "report", "--stdio", "-i", path] for tool in TOOLS}, 1)
+    bench.figure("DWARF samples in the recording", summary(path)["samples"])
+    print_costs("report", costs)
+    faster = costs["perf"].wall / costs["tally"].wall
+    bench.figure("report of cc1, times faster than perf", faster, "x", at_least=50)
