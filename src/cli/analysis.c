@@ -185,7 +185,7 @@ void analysis_remarks(struct analysis *analysis, bool of_stacks)
 	VEC_EACH(table, &analysis->report.tables) {
 		samples += profile_event(analysis->profile, table->event)->total.samples;
 		if (of_stacks)
-			notes_on_stacks(&notes, table);
+			notes_on_frames(&notes, table);
 	}
 	if (!samples)
 		print_note("%s has no samples%s", analysis->playback.path,

@@ -134,11 +134,10 @@ static struct error *write_diff(struct settings *settings, char **files, struct 
 	TRY(prepare(&settings->shared, format));
 	TRY(output_open(&output, settings->shared.output, OUTPUT_REPLACE));
 	TRY(read_both(&settings->shared, files, baseline, candidate));
-	format->write(output.stream, &baseline->report, &candidate->report);
-	TRY(output_close(&output));
 	analysis_remarks(baseline, format->of_stacks);
 	analysis_remarks(candidate, format->of_stacks);
-	return NULL;
+	format->write(output.stream, &baseline->report, &candidate->report);
+	return output_close(&output);
 }
 
 static int run(int argc, char **argv)

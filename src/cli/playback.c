@@ -79,7 +79,7 @@ static void remark_on_files(const struct resolver *resolver)
 		if (dsos[i]->problem && problems++ < PROBLEMS_SHOWN)
 			print_note("%s: %s", dsos[i]->path, dsos[i]->problem);
 	if (problems > PROBLEMS_SHOWN)
-		print_note("%zu more files gave no names", problems - PROBLEMS_SHOWN);
+		print_note("%zu more files lack their names", problems - PROBLEMS_SHOWN);
 }
 
 void playback_remarks(struct playback *playback, const struct resolver *resolver)

@@ -2,6 +2,7 @@
 #include "cli/record_source.h"
 #include "exact/exact.h"
 #include "kernel/probe.h"
+#include "symbols/keeper.h"
 #include "target/interrupt.h"
 #include "view/escape.h"
 
@@ -85,7 +86,12 @@ static struct error *open_the_rest(struct recording *recording)
 		TRY(target_attach(&settings->pids, &settings->tids, &recording->attached));
 	if (settings->control)
 		TRY(control_open(settings->control, &recording->control));
-	return perfdata_create(settings->output, settings->zstd_level, &recording->writer);
+	TRY(perfdata_create(settings->output, settings->zstd_level, &recording->writer));
+	if (TALLY_ANALYSIS && perfdata_kept_names(recording->writer)) {
+		recording->keeper = keeper_create();
+		perfdata_observe(recording->writer, keeper_sink(recording->keeper));
+	}
+	return NULL;
 }
 
 static void print_summary(const struct recording *recording)
@@ -161,6 +167,8 @@ static int run(int argc, char **argv)
 	if (source)
 		source->destroy(source);
 	perfdata_destroy(recording.writer);
+	if (TALLY_ANALYSIS)
+		keeper_destroy(recording.keeper);
 	control_close(recording.control);
 	target_destroy(recording.attached);
 	target_destroy(recording.command);

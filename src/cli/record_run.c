@@ -1,5 +1,6 @@
 /* The loop of a recording: it waits for buffers, commands, signals and the target's end. */
 #include "cli/record_source.h"
+#include "symbols/keeper.h"
 #include "target/interrupt.h"
 
 #include <poll.h>
@@ -128,6 +129,8 @@ struct error *record_run(struct recording *recording, struct record_source *sour
 	}
 	TRY(perfdata_commit(recording->writer));
 	TRY(source->finish(source));
+	if (TALLY_ANALYSIS && recording->keeper)
+		keeper_write(recording->keeper, perfdata_kept_names(recording->writer));
 	TRY(perfdata_finish(recording->writer));
 	*status = end_command(&run);
 	return NULL;

@@ -11,6 +11,7 @@ struct recording {
 	struct target *command;	 /* held until the source has started; or NULL */
 	struct target *attached; /* or NULL */
 	struct control *control; /* or NULL */
+	struct keeper *keeper;	 /* or NULL */
 	struct cause exact_refusal;
 	bool falls_short; /* of the request, in a way that --strict does not allow */
 };

@@ -2,11 +2,15 @@
 #include "cli/analysis.h"
 #include "cli/message.h"
 #include "view/header.h"
+#include "view/terminal.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #define USUAL_TREE_LIMIT 0.5
+#define NO_FORMAT (-1)
+#define HEADING_LINES 16
+#define LEAST_ROWS 10
 
 extern const struct command report_command;
 
@@ -14,7 +18,7 @@ struct settings {
 	struct analysis_settings shared;
 	const char *input;
 	int format;
-	bool header_only;
+	bool header_only, shapes_trees;
 };
 
 static const struct format {
@@ -67,6 +71,7 @@ static struct error *parse_graph(void *settings, const char *value)
 {
 	AUTO_FREE char *copy = must_strdup(value);
 
+	((struct settings *)settings)->shapes_trees = true;
 	for (char *rest = copy, *word; (word = strsep(&rest, ", "));)
 		if (*word)
 			TRY(parse_graph_word(&((struct settings *)settings)->shared.style, word));
@@ -83,7 +88,7 @@ static const struct command_option options[] = {
 	{ .heading = "Output" },
 	{ 0, "format", "FORMAT", "What to write", SET(format),
 	  CHOICES("text", "json", "folded", "flamegraph", "pprof", "callgrind") },
-	{ 0, "stdio", NULL, "The same as `--format=text`, which is the default",
+	{ 0, "stdio", NULL, "The same as `--format=text`: all rows and trees, even on a terminal",
 	  .parse = choose_text },
 	{ 'o', "output", "FILE", "Write to FILE", SHARED(output) },
 	OPTIONS_OF_OUTPUT,
@@ -183,6 +188,18 @@ static struct error *prepare(struct analysis_settings *shared, const struct form
 	return analysis_prepare(shared);
 }
 
+/* Where perf would open its browser, the top of the table must not scroll out of sight. */
+static void fit_to_terminal(struct settings *settings)
+{
+	struct report_style *style = &settings->shared.style;
+
+	if (settings->shared.output || !isatty(STDOUT_FILENO) || settings->shapes_trees ||
+	    style->callers || style->callees || style->separator || style->row_limit > 0)
+		return;
+	style->most_rows = MAX(terminal_rows(stdout) - HEADING_LINES, LEAST_ROWS);
+	style->usual_trees = false;
+}
+
 static struct error *write_header(const struct settings *settings, struct playback *playback,
 				  struct output *output)
 {
@@ -204,9 +221,9 @@ static struct error *write_report(struct settings *settings, struct analysis *an
 		return write_header(settings, &analysis->playback, &output);
 	TRY(analysis_read(analysis, shared, settings->input));
 	TRY(analysis_tabulate(analysis, shared));
+	analysis_remarks(analysis, format != formats || shared->style.quiet);
 	format->write(output.stream, &analysis->report);
 	TRY(output_close(&output));
-	analysis_remarks(analysis, format != formats || shared->style.quiet);
 	struct error *nothing = analysis_check_filters(analysis, shared);
 	if (nothing)
 		print_error(nothing);
@@ -215,15 +232,19 @@ static struct error *write_report(struct settings *settings, struct analysis *an
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .shared = {
-					     .table = { .children = true, .inlined = true },
-					     .style = { .tree_limit = USUAL_TREE_LIMIT,
-							.usual_trees = true },
-					     .demangle = true,
-				     } };
+	struct settings settings = {
+		.shared = { .table = { .children = true, .inlined = true },
+			    .style = { .tree_limit = USUAL_TREE_LIMIT, .usual_trees = true },
+			    .demangle = true },
+		.format = NO_FORMAT,
+	};
 	AUTO(analysis_close) struct analysis analysis = { 0 };
 
 	command_parse(&report_command, argc, argv, &settings);
+	if (settings.format == NO_FORMAT) {
+		choose_text(&settings, NULL);
+		fit_to_terminal(&settings);
+	}
 	struct error *error = write_report(&settings, &analysis);
 	sample_filter_free(&settings.shared.filter);
 	return error ? command_fail(&report_command, error) : playback_status(&analysis.playback);

@@ -194,6 +194,19 @@ static bool write_compression(const struct perfdata_info *info, byte_list *out)
 	return info->compressed;
 }
 
+static struct error *read_kept_names(struct catalog *catalog, struct cursor *in)
+{
+	if (!catalog->sealed && !catalog->info.kept_names.count)
+		put_bytes(&catalog->info.kept_names, in->at, cursor_left(in));
+	return NULL;
+}
+
+static bool write_kept_names(const struct perfdata_info *info, byte_list *out)
+{
+	put_bytes(out, info->kept_names.items, info->kept_names.count);
+	return info->kept_names.count;
+}
+
 #define TEXT(member)                                                                               \
 	{                                                                                          \
 		.text = offsetof(struct perfdata_info, member)                                     \
@@ -215,6 +228,7 @@ static const struct feature_kind kinds[] = {
 	[FEATURE_BRANCH_STACK] = { .write = write_branch_stack },
 	[FEATURE_DIRECTORY] = { .read = read_directory },
 	[FEATURE_COMPRESSED] = { .read = read_compression, .write = write_compression },
+	[FEATURE_TALLY_NAMES] = { .read = read_kept_names, .write = write_kept_names },
 };
 
 bool feature_is_read(uint64_t feature)

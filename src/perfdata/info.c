@@ -18,6 +18,7 @@ void perfdata_info_free(struct perfdata_info *info)
 	VEC_FREE(&info->build_ids);
 	VEC_FREE(&info->command_line);
 	VEC_FREE(&info->tracing_data);
+	VEC_FREE(&info->kept_names);
 	free(info->hostname);
 	free(info->os_release);
 	free(info->version);

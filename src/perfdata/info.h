@@ -43,6 +43,7 @@ struct perfdata_info {
 	uint64_t memory_kb;
 	int64_t captured;	/* seconds since 1970: the start, or else the file's last change */
 	byte_list tracing_data; /* the formats of tracepoints, in the layout of trace.dat */
+	byte_list kept_names;	/* tally's own: see symbols/kept_names.h */
 	bool pipe, compressed;
 	uint32_t compression_level, compression_ratio; /* only written */
 };

@@ -15,6 +15,7 @@
 
 struct perfdata_writer {
 	struct record_sink sink;
+	struct record_sink *observer;
 	struct destination to;
 	struct catalog catalog;
 	struct file_header header;
@@ -143,7 +144,14 @@ static struct error *store(struct perfdata_writer *writer, const struct perf_eve
 	if (record->type == PERF_RECORD_MMAP2)
 		identify(writer, &decoded.record, writer->waiting.items + start);
 	writer->round_is_open = true;
-	return NULL;
+	if (!writer->observer || !decode_wants(record))
+		return NULL;
+	return writer->observer->put(writer->observer, &decoded.record);
+}
+
+void perfdata_observe(struct perfdata_writer *writer, struct record_sink *observer)
+{
+	writer->observer = observer;
 }
 
 struct error *perfdata_put_raw(struct perfdata_writer *writer,
@@ -260,6 +268,11 @@ void perfdata_set_shortfall(struct perfdata_writer *writer, const struct cause *
 {
 	perfdata_set_cause(writer, 0, cause);
 	writer->catalog.state = STATE_INCOMPLETE;
+}
+
+byte_list *perfdata_kept_names(struct perfdata_writer *writer)
+{
+	return writer->to.stream ? NULL : &writer->catalog.info.kept_names;
 }
 
 struct error *perfdata_finish(struct perfdata_writer *writer)

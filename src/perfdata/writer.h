@@ -39,6 +39,8 @@ struct record_sink *perfdata_sink(struct perfdata_writer *writer);
 /* Takes a record as the kernel made it. */
 struct error *perfdata_put_raw(struct perfdata_writer *writer,
 			       const struct perf_event_header *record);
+/* `observer` gets each record from now on, with its build id, and must not fail. */
+void perfdata_observe(struct perfdata_writer *writer, struct record_sink *observer);
 /* Marks that every ring buffer has been emptied, and writes out what is waiting. */
 struct error *perfdata_end_round(struct perfdata_writer *writer);
 
@@ -46,6 +48,8 @@ struct error *perfdata_end_round(struct perfdata_writer *writer);
 void perfdata_set_cause(struct perfdata_writer *writer, size_t event, const struct cause *cause);
 /* The samples are not the whole truth, so readers are to treat the file as damaged. */
 void perfdata_set_shortfall(struct perfdata_writer *writer, const struct cause *cause);
+/* To be filled before the end; NULL for the pipe form, which is read before its end is known. */
+byte_list *perfdata_kept_names(struct perfdata_writer *writer);
 struct error *perfdata_finish(struct perfdata_writer *writer);
 
 const struct written_totals *perfdata_written(const struct perfdata_writer *writer);

@@ -21,18 +21,13 @@ static bool read_segments(struct image *image)
 	return image->bytes && image->segments.count;
 }
 
-struct image *image_open(int fd, const char *path, const char *symfs)
+static struct image *load(struct image *image, int fd, const char *path)
 {
-	struct image *image = NEW(struct image);
 	struct stat status;
 
 	if (!fstat(fd, &status))
 		image->modified = status.st_mtim;
-	image->debug_folders = symfs ? must_format(DEBUG_FOLDERS ":%s/usr/lib/debug", symfs)
-				     : must_strdup(DEBUG_FOLDERS);
-	image->callbacks = (Dwfl_Callbacks){ .find_debuginfo = dwfl_standard_find_debuginfo,
-					     .section_address = dwfl_offline_section_address,
-					     .debuginfo_path = &image->debug_folders };
+	image->callbacks.section_address = dwfl_offline_section_address;
 	image->session = dwfl_begin(&image->callbacks);
 	image->module = dwfl_report_elf(image->session, path, path, fd, 0, true);
 	if (!image->module)
@@ -41,6 +36,33 @@ struct image *image_open(int fd, const char *path, const char *symfs)
 		return image;
 	image_close(image);
 	return NULL;
+}
+
+struct image *image_open(int fd, const char *path, const char *symfs)
+{
+	struct image *image = NEW(struct image);
+
+	image->debug_folders = symfs ? must_format(DEBUG_FOLDERS ":%s/usr/lib/debug", symfs)
+				     : must_strdup(DEBUG_FOLDERS);
+	image->callbacks.find_debuginfo = dwfl_standard_find_debuginfo;
+	image->callbacks.debuginfo_path = &image->debug_folders;
+	return load(image, fd, path);
+}
+
+static int find_nothing(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+			const char *path, const char *link, GElf_Word crc, char **found)
+{
+	(void)module, (void)user, (void)name, (void)base, (void)path, (void)link, (void)crc;
+	*found = NULL;
+	return -1;
+}
+
+struct image *image_open_alone(int fd, const char *path)
+{
+	struct image *image = NEW(struct image);
+
+	image->callbacks.find_debuginfo = find_nothing;
+	return load(image, fd, path);
 }
 
 void image_close(struct image *image)

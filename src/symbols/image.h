@@ -21,6 +21,8 @@ struct image {
 
 /* Takes over `fd`. NULL if it is no program or library. `symfs` may be NULL. */
 struct image *image_open(int fd, const char *path, const char *symfs);
+/* The same with no separate debug file, so that no server is asked for one. */
+struct image *image_open_alone(int fd, const char *path);
 void image_close(struct image *image);
 
 /* A descriptor for the program with this id, from a debug folder or a debuginfod server, or -1. */

@@ -10,6 +10,8 @@ if get_option('analysis')
     'isa.c',
     'jit.c',
     'kallsyms.c',
+    'keeper.c',
+    'kept_names.c',
     'module.c',
     'original.c',
     'resolver.c',

@@ -1,6 +1,7 @@
 #include "symbols/module.h"
 
 #include "symbols/elf_symbols.h"
+#include "symbols/kept_names.h"
 
 #include <inttypes.h>
 #include <libiberty/demangle.h>
@@ -82,13 +83,18 @@ static void load_kernel_code(struct module *module, const struct mapping *mappin
 
 static void load_file(struct module *module, const struct mapped_file *file)
 {
+	const struct perfdata_info *info = module->set->info;
 	AUTO(error_guard)
 	struct error *error = original_open(&module->set->provenance, file, &module->image);
 
 	module->has_file = true;
-	set_problem(module, error);
 	if (module->image)
 		elf_symbols_load(module->image, &module->own_symbols);
+	else if (info && kept_names_load(&info->kept_names, file, &module->own_symbols))
+		error = error_prefix(error, "only the function names that the recording kept");
+	else
+		error = error_prefix(error, "no names");
+	set_problem(module, error);
 }
 
 static bool is_jit(const struct mapping *mapping)

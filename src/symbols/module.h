@@ -9,6 +9,7 @@
 /* What the modules of one recording share. */
 struct module_set {
 	struct provenance provenance;
+	const struct perfdata_info *info; /* NULL for records that are being made */
 	const struct tasks *tasks;
 	struct kallsyms kallsyms;
 	struct interner strings;

@@ -122,7 +122,7 @@ static struct error *check_build_id(const struct mapped_file *file, int fd)
 
 	if (build_id_equal(&id, &file->build_id))
 		return NULL;
-	return error_create("no names: the file has changed: its build id is %s, and %s was "
+	return error_create("the file has changed: its build id is %s, and %s was "
 			    "recorded; " ADVICE,
 			    id.size ? build_id_text(&id, found) : "missing",
 			    build_id_text(&file->build_id, recorded));
@@ -134,16 +134,16 @@ static struct error *check_inode_and_age(const struct provenance *provenance,
 	struct stat status;
 
 	if (fstat(fd, &status))
-		return error_from_errno(errno, "no names");
+		return error_from_errno(errno, "cannot read it");
 	bool same_inode = file->inode == status.st_ino;
 	if (!same_inode && !provenance->same_host)
-		return error_create("no names: no build id shows that this machine's file is the "
+		return error_create("no build id shows that this machine's file is the "
 				    "recorded one; name its root with --symfs");
 	if (is_other_inode(file, fd, &status) ||
 	    (provenance->ended.tv_sec &&
 	     is_later(same_inode ? status.st_mtim : status.st_ctim, provenance->ended)))
 		return error_create(
-			"no names: the file has changed since it was recorded; " ADVICE);
+			"the file has changed since it was recorded; " ADVICE);
 	return NULL;
 }
 
@@ -160,7 +160,7 @@ static void try_descriptor(struct search *search, int fd, const char *path, bool
 	struct error *error = NULL;
 
 	if (fd < 0)
-		error = error_from_errno(errno, "no names: cannot open it");
+		error = error_from_errno(errno, "cannot open it");
 	else if (search->file->build_id.size)
 		error = check_build_id(search->file, fd);
 	else if (!vouched)
@@ -168,7 +168,7 @@ static void try_descriptor(struct search *search, int fd, const char *path, bool
 	if (error)
 		close_guard(&fd);
 	else if (!(search->image = image_open(fd, path, search->provenance->options->symfs)))
-		error = error_create("no names: it is not an ELF file that can be read");
+		error = error_create("it is not an ELF file that can be read");
 	if (search->error && (fd < 0 || !search->error->number))
 		error_destroy(error);
 	else {
@@ -233,7 +233,7 @@ static void find_vdso(struct search *search)
 		try_descriptor(search, copy_own_vdso(), search->file->path, true);
 	try_by_build_id(search, "vdso");
 	error_destroy(search->error);
-	search->error = error_create("no names: another kernel was running; report on that kernel");
+	search->error = error_create("another kernel was running; report on that kernel");
 }
 
 static void find_file(struct search *search)
@@ -255,7 +255,7 @@ struct error *original_open(const struct provenance *provenance, const struct ma
 	struct search search = { .provenance = provenance, .file = file };
 
 	if (was_replaced_meanwhile(provenance, file))
-		return error_create("no names: the file was replaced during the recording, which "
+		return error_create("the file was replaced during the recording, which "
 				    "does not say which build ran; record again");
 	if (!strcmp(file->path, "[vdso]"))
 		find_vdso(&search);

@@ -8,7 +8,7 @@ struct resolver *resolver_create(struct tasks *tasks, const struct perfdata_info
 	struct resolver *resolver = NEW(struct resolver);
 
 	resolver->tasks = tasks;
-	resolver->info = info;
+	resolver->modules.info = info;
 	resolver->options = *options;
 	resolver->modules.tasks = tasks;
 	resolver->modules.provenance = provenance_of(info, &resolver->options);

@@ -139,8 +139,8 @@ struct stack resolver_stack(struct resolver *resolver, const struct record *samp
 
 	resolver->frames.count = 0;
 	follow_chain(&walk, sample->mode);
-	if (resolver->info)
-		gap = complete(&walk, &resolver->info->events.items[sample->event]);
+	if (resolver->modules.info)
+		gap = complete(&walk, &resolver->modules.info->events.items[sample->event]);
 	if (!resolver->frames.count)
 		push(&walk, space_of(&walk, sample->mode), sample->sample.ip, false);
 	if (resolver->frames.count > STACK_DEPTH_MAX)

@@ -10,7 +10,6 @@ struct cached_address {
 
 struct resolver {
 	struct tasks *tasks;
-	const struct perfdata_info *info;
 	struct symbol_options options;
 	struct module_set modules;
 	struct cached_address *cache;

@@ -8,6 +8,7 @@
 
 struct report_style {
 	double row_limit, tree_limit; /* in percent: what is smaller is left out */
+	size_t most_rows;	      /* of each table; 0 is all */
 	bool callers, callees;	      /* trees under each row */
 	bool usual_trees;	      /* the format's own choice of those, instead */
 	bool show_samples, show_period, full_paths;

@@ -91,7 +91,7 @@ void json_recording_members(FILE *out, const struct report *report)
 	fprintf(out, ", \"lost\": %" PRIu64 ", \"throttled\": %" PRIu64, totals->lost,
 		totals->throttles);
 	more_text(out, "damage", damage ? damage->message : NULL);
-	fputs(", \"unnamed_files\": [", out);
+	fputs(", \"missing_files\": [", out);
 	for (size_t i = 0; i < count; i++) {
 		if (!dsos[i]->problem)
 			continue;

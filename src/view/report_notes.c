@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define PROBLEMS_NOTED 3
+#define NAMELESS_PERCENT 5
 
 static const struct gap_text gaps[GAP_COUNT] = {
 	[GAP_NO_FRAME_POINTER] = { "no-frame-pointer", "pass through code with no frame pointer",
@@ -85,7 +86,32 @@ void notes_on_origin(note_list *notes, const struct report *report, const struct
 			 table->options.relative ? "that part" : "the whole");
 }
 
-void notes_on_stacks(note_list *notes, const struct table *table)
+/* A file that is not at hand has a remark of its own. */
+static void notes_on_stripped_code(note_list *notes, const struct table *table)
+{
+	const struct dso *const *dsos;
+	size_t count = resolver_dsos(profile_resolver(table->profile), &dsos);
+	AUTO(map_free) struct map periods = { 0 };
+
+	for (size_t i = 0; i < stack_set_count(&table->stacks); i++) {
+		struct weighted_stack stack = stack_set_get(&table->stacks, i);
+		const struct function *function = table_step(table, stack.items[1])->function;
+
+		if (!function->named && !function->dso->problem && function->dso->build_id.size)
+			*map_slot(&periods, (uintptr_t)function->dso) += stack.weight.period;
+	}
+	for (size_t i = 0; i < count; i++) {
+		double share = percent_of(*map_slot(&periods, (uintptr_t)dsos[i]), table->total.period);
+
+		if (share >= NAMELESS_PERCENT && dsos[i]->path[0] == '/')
+			note_add(notes,
+				 "%.2f%% is code of %s with no symbol; install its debug symbols, or "
+				 "set DEBUGINFOD_URLS",
+				 share, dsos[i]->path);
+	}
+}
+
+static void notes_on_stacks(note_list *notes, const struct table *table)
 {
 	const uint64_t *counts = profile_event(table->profile, table->event)->gaps;
 	uint64_t all = 0;
@@ -105,6 +131,12 @@ void notes_on_stacks(note_list *notes, const struct table *table)
 				 gaps[gap].fix);
 }
 
+void notes_on_frames(note_list *notes, const struct table *table)
+{
+	notes_on_stacks(notes, table);
+	notes_on_stripped_code(notes, table);
+}
+
 static void notes_on_files(note_list *notes, const struct resolver *resolver)
 {
 	const struct dso *const *dsos;
@@ -114,7 +146,7 @@ static void notes_on_files(note_list *notes, const struct resolver *resolver)
 		if (dsos[i]->problem && problems++ < PROBLEMS_NOTED)
 			note_add(notes, "%s: %s", dsos[i]->path, dsos[i]->problem);
 	if (problems > PROBLEMS_NOTED)
-		note_add(notes, "%zu more files gave no names", problems - PROBLEMS_NOTED);
+		note_add(notes, "%zu more files lack their names", problems - PROBLEMS_NOTED);
 }
 
 void notes_on_everything(note_list *notes, const struct report *report, const struct table *table)
@@ -132,6 +164,6 @@ void notes_on_everything(note_list *notes, const struct report *report, const st
 			 totals->lost, totals->throttles);
 	if (damage)
 		note_add(notes, "Damaged: %s", damage->message);
-	notes_on_stacks(notes, table);
+	notes_on_frames(notes, table);
 	notes_on_files(notes, profile_resolver(table->profile));
 }

@@ -13,8 +13,8 @@ void notes_print(FILE *out, const note_list *notes);
 
 /* The event, its source and total, and the share of exact addresses. */
 void notes_on_origin(note_list *notes, const struct report *report, const struct table *table);
-/* How many stacks are incomplete, why, and what to do. */
-void notes_on_stacks(note_list *notes, const struct table *table);
+/* How many stacks are incomplete and how much code has no name, why, and what to do. */
+void notes_on_frames(note_list *notes, const struct table *table);
 /* All of the above, and what the command says on standard error, for a file that is passed on. */
 void notes_on_everything(note_list *notes, const struct report *report, const struct table *table);
 

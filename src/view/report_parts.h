@@ -16,7 +16,7 @@ void json_text_member(FILE *out, const char *key, const char *text);
 void json_key_members(FILE *out, const struct sort_keys *keys, const struct row_key *row);
 /* The event, where its numbers came from, and its totals. */
 void json_event_members(FILE *out, const struct report *report, const struct table *table);
-/* The path, what was lost or damaged, and the files that gave no names. */
+/* The path, what was lost or damaged, and the files that are not at hand. */
 void json_recording_members(FILE *out, const struct report *report);
 
 static inline struct call_index call_index_for(const struct table *table,

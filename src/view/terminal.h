@@ -16,6 +16,13 @@ static inline bool is_smart_terminal(FILE *out)
 	return type && strcmp(type, "dumb") != 0 && isatty(fileno(out));
 }
 
+static inline int terminal_rows(FILE *out)
+{
+	struct winsize size;
+
+	return ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : 24;
+}
+
 static inline int terminal_columns(FILE *out)
 {
 	struct winsize size;
