@@ -35,6 +35,15 @@ def start_up(bench: Bench) -> None:
     bench.figure("record true, over perf's time", share, "x", at_most=0.2)
 
 
+def start_up_in_user_mode(bench: Bench) -> None:
+    """As root, perf spends most of its time on the kernel's symbols and on BPF."""
+    options = ["--all-user", "--no-bpf-event", "true"]
+    costs = interleave({tool: recording(tool, *options) for tool in TOOLS}, max(bench.runs, 5))
+    print_row("in user mode, ms", *(f"{tool} {1000 * costs[tool].wall:.1f}" for tool in TOOLS))
+    share = costs["tally"].wall / costs["perf"].wall
+    bench.figure("record true in user mode, over perf's time", share, "x", at_most=0.2)
+
+
 def overhead(bench: Bench) -> None:
     """The workload's own time, taken inside the recording, so that start-up is left out."""
     stopwatch = compiled(PROGRAMS / "stopwatch.c", "-static")
@@ -55,4 +64,5 @@ def overhead(bench: Bench) -> None:
 
 def record(bench: Bench) -> None:
     start_up(bench)
+    start_up_in_user_mode(bench)
     overhead(bench)

@@ -1,6 +1,7 @@
 """Fixtures that all tests share, and the closing line of a run."""
 
 import functools
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -8,7 +9,10 @@ from pathlib import Path
 import pytest
 from support.run import PROGRAMS, compile_program
 
-pytest_plugins = ["support.counting"]
+pytest_plugins = ["support.counting", "support.reports"]
+
+# No test asks a server for debug files, but for those that start their own.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 @pytest.fixture(scope="session")

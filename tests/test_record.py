@@ -366,7 +366,7 @@ def test_the_file_has_the_build_id_of_what_ran_even_if_it_is_replaced(program, s
     record(data, *CLOCK, "sh", "-c", replace, copy, program("record_spin.c", "-O1"))
     assert f"{build_id} {copy}" in run("perf", "buildid-list", "-f", "-i", data).stdout
     ours = [line for line in script(data, "-F", "ip,sym,dso") if str(copy) in line]
-    assert ours and all("[unknown]" in line for line in ours)
+    assert any(" inner " in line for line in ours)
 
 
 @needs_root

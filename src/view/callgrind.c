@@ -112,6 +112,8 @@ static void write_cost(struct graph *graph, struct weighted_stack cost)
 {
 	write_place(graph, "", cost.items[0]);
 	if (cost.items[2] != NO_CALLEE) {
+		/* callgrind_annotate stumbles over a file that has calls and no cost of its own. */
+		fprintf(graph->out, "%" PRIu32 " 0\n", cost.items[1]);
 		write_place(graph, "c", cost.items[2]);
 		fprintf(graph->out, "calls=%" PRIu64 " 0\n", cost.weight.samples);
 	}

@@ -17,9 +17,12 @@ struct pair {
 	bool sampled;
 };
 
+/* A complete profile has a period of 1 too. */
 static bool is_sampled(const struct report *report, const struct table *table)
 {
-	return report_event(report, table)->method != SAMPLING_EXACT_COMPLETE;
+	const struct perf_event_attr *attr = &report_event(report, table)->attr;
+
+	return attr->freq || attr->sample_period != 1;
 }
 
 static struct pair pair_at(const struct report *baseline, const struct report *candidate,

@@ -1,0 +1,31 @@
+/* report_callers: spends its time in a leaf that has no frame, under outer and middle. */
+#include <time.h>
+
+#define FUNCTION __attribute__((noipa))
+
+static volatile unsigned long sink;
+
+FUNCTION static void leaf(void)
+{
+	for (int i = 0; i < 500000; i++)
+		sink += i;
+}
+
+FUNCTION static void middle(void)
+{
+	leaf();
+	sink++;
+}
+
+FUNCTION static void outer(void)
+{
+	middle();
+	sink++;
+}
+
+int main(void)
+{
+	while (clock() < CLOCKS_PER_SEC / 20)
+		outer();
+	return 0;
+}

@@ -1,0 +1,98 @@
+"""tally annotate: counts by instruction, against objdump and the source."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from support.recordings import record
+from support.reports import CRUNCH, counts, output
+from support.run import PROGRAMS, compile_program, run, tally
+
+
+def annotate(path, *arguments):
+    return output("annotate", "-i", path, *arguments)
+
+
+def functions(path, *arguments):
+    return json.loads(annotate(path, "--format=json", *arguments))["events"][0]["functions"]
+
+
+@pytest.fixture
+def copied(report_work, data):
+    """The source file of a program that is recorded in `data`."""
+    source = shutil.copy(PROGRAMS / "report_work.c", data.parent / "work.c")
+    record(data, "--engine=exact", compile_program(source, data.parent / "work"))
+    return source
+
+
+def test_each_instruction_has_its_exact_count(traced):
+    (crunch,) = functions(traced, "crunch")
+    listed = [(each["text"].split()[0], each["self"]) for each in crunch["instructions"]]
+    assert listed == [("dec", 4000), ("jnz", 4000), ("ret", 2)]
+    assert crunch["self"] == CRUNCH
+
+
+@pytest.mark.parametrize("syntax", ["att", "intel"])
+def test_instructions_and_their_targets_are_objdumps(traced, report_work, syntax):
+    dump = run("objdump", "--disassemble=render", "--no-show-raw-insn", "-M", syntax, report_work())
+    theirs = dict(re.findall(r"^ +([0-9a-f]+):\t(.*)$", dump.stdout, re.M))
+    (render,) = functions(traced, "-M", syntax, "render")
+    ours = {each["address"][2:]: each["text"] for each in render["instructions"]}
+    assert list(ours) == list(theirs)
+    for address, text in ours.items():
+        if text.startswith(("call", "j")):
+            assert text.split()[-1] == theirs[address].split()[-1]
+        if text.startswith("add"):
+            assert text.replace(" ", "") == theirs[address].replace(" ", "")
+
+
+def test_the_hottest_line_comes_first_with_its_text_and_its_inlined_function(traced):
+    text = annotate(traced, "render")
+    assert re.search(r"# Hottest lines\n +\d+\.\d\d : report_work.c:\d+ \(tick\)  (sink|for)", text)
+    assert "the hot line" in text and "the hot line" not in annotate(
+        traced, "--no-source", "render"
+    )
+
+
+def test_with_no_name_the_functions_above_a_limit_are_listed(traced):
+    assert [each["symbol"] for each in functions(traced)] == ["crunch", "grind", "render"]
+    everything = functions(traced, "--percent-limit=0")
+    assert {each["symbol"]: each["self"] for each in everything} == counts(traced)
+
+
+def test_a_complete_profile_shows_counts(copied, data):
+    assert re.search(r"49\.99 +4000 : +[0-9a-f]+:  dec %rdi", annotate(data, "crunch"))
+
+
+def test_a_source_file_that_is_newer_than_the_program_is_not_shown(copied, data):
+    assert "the hot line" in annotate(data, "render")
+    copied.write_text("/* an impostor */\n" * 100)
+    text = annotate(data, "render")
+    assert f"{copied}: it has changed since the program was built" in text
+    assert "impostor" not in text and "work.c:" in text
+
+
+def test_a_source_file_as_windows_saves_it_gives_the_same_lines(copied, data):
+    before, status = annotate(data, "render"), copied.stat()
+    copied.write_bytes(b"\xef\xbb\xbf" + copied.read_bytes().replace(b"\n", b"\r\n"))
+    os.utime(copied, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert annotate(data, "render") == before
+
+
+def test_a_missing_source_file_is_named(copied, data):
+    copied.unlink()
+    assert f"{copied}: cannot open it: No such file" in annotate(data, "render")
+
+
+def test_the_code_of_another_build_is_not_shown(copied, data):
+    compile_program(copied, data.parent / "work", "-O0")
+    text = annotate(data, "crunch")
+    assert "No disassembly: " in text and "the file has changed" in text and "dec" not in text
+
+
+def test_a_function_with_no_samples_is_an_error_with_the_nearest_name(traced):
+    result = tally("annotate", "-i", traced, "grnid")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "no sample is in 'grnid'; did you mean 'grind'" in result.stderr
