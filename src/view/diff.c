@@ -208,11 +208,11 @@ void diff_folded(FILE *out, const struct report *baseline, const struct report *
 void diff_flamegraph(FILE *out, const struct report *baseline, const struct report *candidate)
 {
 	AUTO(pair_free) struct pair pair = pair_at(baseline, candidate, 0);
+	AUTO_FREE char *unit = event_with_unit(report_event(candidate, pair.after));
 	AUTO_FREE char *title = must_format("From %s to %s", baseline->path, candidate->path);
 	AUTO(notes_free) note_list notes = { 0 };
 
 	notes_on_pair(&notes, &pair, true);
-	struct flamegraph_text text = { title, report_event(candidate, pair.after)->name,
-					(const char *const *)notes.items };
+	struct flamegraph_text text = { title, unit, (const char *const *)notes.items };
 	flamegraph_write(out, &text, pair.after, pair.before);
 }

@@ -138,13 +138,12 @@ static char *title_of(const struct report *report)
 void report_flamegraph(FILE *out, const struct report *report)
 {
 	const struct table *table = report->tables.items;
-	const struct perfdata_event *event = report_event(report, table);
+	AUTO_FREE char *unit = event_with_unit(report_event(report, table));
 	AUTO(notes_free) note_list notes = { 0 };
 	AUTO_FREE char *title = title_of(report);
 
 	notes_on_everything(&notes, report, table);
-	flamegraph_write(
-		out,
-		&(struct flamegraph_text){ title, event->name, (const char *const *)notes.items },
-		table, NULL);
+	flamegraph_write(out,
+			 &(struct flamegraph_text){ title, unit, (const char *const *)notes.items },
+			 table, NULL);
 }

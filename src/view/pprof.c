@@ -166,7 +166,7 @@ static void write_description(struct encoder *encoder, const struct report *repo
 	samples.type = string(encoder, "samples");
 	samples.unit = string(encoder, "count");
 	events.type = string(encoder, event->name);
-	events.unit = string(encoder, event_unit(event));
+	events.unit = string(encoder, event_is_clock(event) ? "nanoseconds" : "count");
 	part.n_sample_types = ARRAY_SIZE(types);
 	part.sample_types = types;
 	part.period_type = &events;

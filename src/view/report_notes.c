@@ -29,12 +29,15 @@ const struct gap_text *gap_text(enum stack_gap gap)
 	return &gaps[gap];
 }
 
-const char *event_unit(const struct perfdata_event *event)
+bool event_is_clock(const struct perfdata_event *event)
 {
-	bool is_clock = event->attr.type == PERF_TYPE_SOFTWARE && event->source != SOURCE_EXACT &&
-			event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
 
-	return is_clock ? "nanoseconds" : "count";
+char *event_with_unit(const struct perfdata_event *event)
+{
+	return must_format("%s%s", event->name, event_is_clock(event) ? ", in ns" : "");
 }
 
 void note_add(note_list *notes, const char *format, ...)
@@ -101,13 +104,15 @@ static void notes_on_stripped_code(note_list *notes, const struct table *table)
 			*map_slot(&periods, (uintptr_t)function->dso) += stack.weight.period;
 	}
 	for (size_t i = 0; i < count; i++) {
-		double share = percent_of(*map_slot(&periods, (uintptr_t)dsos[i]), table->total.period);
+		double share =
+			percent_of(*map_slot(&periods, (uintptr_t)dsos[i]), table->total.period);
 
 		if (share >= NAMELESS_PERCENT && dsos[i]->path[0] == '/')
-			note_add(notes,
-				 "%.2f%% is code of %s with no symbol; install its debug symbols, or "
-				 "set DEBUGINFOD_URLS",
-				 share, dsos[i]->path);
+			note_add(
+				notes,
+				"%.2f%% is code of %s with no symbol; install its debug symbols, or "
+				"set DEBUGINFOD_URLS",
+				share, dsos[i]->path);
 	}
 }
 

@@ -23,5 +23,7 @@ struct gap_text {
 };
 
 const struct gap_text *gap_text(enum stack_gap gap);
-/* "nanoseconds" for the clocks, and else "count". */
-const char *event_unit(const struct perfdata_event *event);
+/* Its periods are nanoseconds. */
+bool event_is_clock(const struct perfdata_event *event);
+/* "cpu-clock, in ns". The caller frees it. */
+char *event_with_unit(const struct perfdata_event *event);
