@@ -65,7 +65,7 @@ WORKING = EVERYWHERE | {
 ARM64_ONLY = {
     "twelve": stat(copies(12), "long"),
     "sysfs": stat("armv8_pmuv3/inst_retired/u,armv8_pmuv3/event=8/u,r8:u,INST_RETIRED:u"),
-    "eight-delayed": stat(f"{{cycles:u,{copies(7)}}}", "-D 1 --timeout 100 long"),
+    "eight-delayed": stat(f"{{{copies(7)},cycles:u}}", "-D 1 --timeout 100 long"),
     "held": "tally stat -a -o /dev/null -e cycles:D,cycles:D tally doctor --json",
     "mount": "mount -t tracefs nodev /sys/kernel/tracing",
     "tracepoints": "tally list --json 'sched:sched_process_e*'",
@@ -201,7 +201,9 @@ def test_record_says_that_arm_ignores_precision(guest, name):
 
 @working
 def test_record_says_that_the_pmu_keeps_no_branch_records(guest, name):
-    assert "(event-unsupported): cycles opens, but not with branch" in guest(name)["branches"].stderr
+    assert (
+        "(event-unsupported): cycles opens, but not with branch" in guest(name)["branches"].stderr
+    )
 
 
 @working

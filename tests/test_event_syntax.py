@@ -82,10 +82,10 @@ def perf_attributes(folder, text, fields):
     L1-dcache-loads L1-dcache-store-misses L1-icache-prefetches LLC-prefetch-misses dTLB-stores
     iTLB-load-misses branch-loads branch-load-misses node-store-misses l1d-read-miss L2-misses
     Data-TLB-write-refs bpu
-    r1a8 r00c0:u rffffffffff r0x1a8
+    r1a8 r00c0:u rffffffffff
     cycles:u cycles:k cycles:h cycles:uk cycles:I cycles:D cycles:e cycles:pp cycles:uppp faults:k
     cpu/event=0x3c/ cpu/event=60,umask=1,edge,inv=1,cmask=255/k cpu/config=7,config1=8,config2=9/
-    cpu/mem-loads/ cpu/mem-loads,ldlat=30/u cpu/r1a8/ mem-loads mem-loads:u cpu/event=1,name=mine/
+    cpu/mem-loads/ cpu/mem-loads,ldlat=31/u cpu/r1a8/ mem-loads mem-loads:u cpu/event=1,name=mine/
     cycles/period=1000/u software/config=2/ uncore_imc_1/event=1,port=0xab/
     uncore_imc_0/on_port,port=3/
     mem:0x1000 mem:0x1000:w mem:0x1000/8:rw mem:4096/1:r mem:0x1000:x mem:0x1000/2:w:u
@@ -118,16 +118,34 @@ def test_members_join_their_own_group_and_add_its_modifiers_to_theirs(tmp_path):
     assert [call.exclude_kernel for call in calls[:2]] == [0, 1]
 
 
+def test_a_term_replaces_that_of_a_named_event(tmp_path):
+    """perf 6.1 joins their bits, and makes 31 of 3 and 30."""
+    assert count(tmp_path, "cpu/mem-loads,ldlat=30/")[1][0].config1 == 30
+
+
+def test_a_raw_code_may_start_with_0x(tmp_path):
+    assert count(tmp_path, "r0x1a8")[1][0].config == 0x1A8
+
+
 def test_a_field_in_two_parts_takes_the_high_bits(tmp_path):
     assert count(tmp_path, "cpu/event=0x28f/", Amd())[1][0].config == 0x2_0000_008F
 
 
 @pytest.mark.parametrize(
-    "text", ["imc/cas_count_read/", "uncore_imc/cas_count_read/", "*imc*/event=4,umask=3/", "cas_count_read"]
+    "text",
+    [
+        "imc/cas_count_read/",
+        "uncore_imc/cas_count_read/",
+        "*imc*/event=4,umask=3/",
+        "cas_count_read",
+    ],
 )
 def test_an_uncore_event_is_summed_over_its_boxes(tmp_path, text):
     (row,), calls = count(tmp_path, text)
-    assert [(call.type, call.config, call.pid) for call in calls] == [(20, 0x304, -1), (21, 0x304, -1)]
+    assert [(call.type, call.config, call.pid) for call in calls] == [
+        (20, 0x304, -1),
+        (21, 0x304, -1),
+    ]
     assert row["count"] == 2
 
 
@@ -151,6 +169,14 @@ def test_tracepoints_take_wildcards_and_modifiers(tmp_path):
 def test_vendor_names_come_from_libpfm4(tmp_path, text, user_only):
     (call,) = count(tmp_path, text)[1]
     assert (call.type, call.config & 0xFFFF, call.exclude_kernel) == (4, 0x02C4, user_only)
+
+
+@pytest.mark.parametrize("table, known", [("skl", True), ("ix86arch", False)])
+def test_an_unknown_name_says_if_libpfm4_lacks_the_processor(tmp_path, table, known):
+    forced = {"LIBPFM_FORCE_PMU": table}
+    result = Server().run(tmp_path, "stat", "-e", "ex_ret_ops", "true", env=forced)
+    assert result.returncode == 125
+    assert ("libpfm4 has no names for this processor" in result.stderr) != known
 
 
 def test_a_name_term_names_the_row_and_may_hold_a_comma(tmp_path):
@@ -238,7 +264,9 @@ def test_bad_syntax_gets_one_line_that_names_the_fault(tmp_path, text, message):
 
 
 @pytest.mark.parametrize(
-    "text, message", [("r" + "1" * 1024, "longer than 1024 bytes"), ("cs," * 4097, "more than 4096")], ids=["text", "list"]
+    "text, message",
+    [("r" + "1" * 1024, "longer than 1024 bytes"), ("cs," * 4097, "more than 4096")],
+    ids=["text", "list"],
 )
 def test_limits_are_stated(text, message):
     result = tally("stat", "-e", text, "true")

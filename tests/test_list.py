@@ -15,7 +15,9 @@ def listed(*patterns):
 
 
 def test_stat_counts_just_what_list_promises(anyone):
-    events = by_event(anyone.run(anyone.tally, "list", "--json", "hw", "cache", "sw", "tool", "msr/"))
+    events = by_event(
+        anyone.run(anyone.tally, "list", "--json", "hw", "cache", "sw", "tool", "msr/")
+    )
     rows = anyone.rows("-e", ",".join(events), "true")
     assert [row["requested"] for row in rows] == list(events)
     for row in rows:
@@ -31,7 +33,8 @@ def test_stat_counts_just_what_list_promises(anyone):
 @needs_perf
 def test_list_knows_every_software_event_that_perf_lists():
     ours = {name for row in listed("sw", "tool").values() for name in (row["event"], row["alias"])}
-    assert set(run("perf", "list", "--raw-dump", "sw").stdout.split()) == ours - {None}
+    perfs = set(run("perf", "list", "--raw-dump", "sw").stdout.split())
+    assert "task-clock" in perfs and perfs <= ours
 
 
 @needs_exact

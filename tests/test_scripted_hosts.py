@@ -73,13 +73,25 @@ HYPERVISORS = [
     ("WSL 2 (Hyper-V)", "hardwarePerformanceCounters", Host(signature=HYPER_V, release=WSL)),
     ("Xen", "vpmu=on", Host(signature="XenVMMXenVMM")),
     ("Xen", "vpmu=on", Host(extra={"/sys/hypervisor/type": "xen"})),
-    ("Firecracker", "no setting", Host(signature=KVM, extra={"/sys/bus/acpi/devices/FCVMGID:00/hid": ""})),
-    ("Firecracker", "no setting", Host(signature=KVM, extra={"/sys/firmware/acpi/tables/FACP": "FACP......FIRECK"})),
+    (
+        "Firecracker",
+        "no setting",
+        Host(signature=KVM, extra={"/sys/bus/acpi/devices/FCVMGID:00/hid": ""}),
+    ),
+    (
+        "Firecracker",
+        "no setting",
+        Host(signature=KVM, extra={"/sys/firmware/acpi/tables/FACP": "FACP......FIRECK"}),
+    ),
     ("VirtualBox", "no setting", Host(signature=KVM, extra=dmi("innotek GmbH", "VirtualBox"))),
     ("Parallels", "--pmu-virt", Host(signature=KVM, extra=dmi("Parallels Software"))),
     ("bhyve", "no setting", Host(signature="bhyve bhyve ")),
     ("Amazon EC2", "instance type", Host(signature=KVM, extra=dmi("Amazon EC2", "t3.micro"))),
-    ("Google Compute Engine", "--performance-monitoring-unit", Host(signature=KVM, extra=dmi("Google"))),
+    (
+        "Google Compute Engine",
+        "--performance-monitoring-unit",
+        Host(signature=KVM, extra=dmi("Google")),
+    ),
     ("Azure (Hyper-V)", "VM size", Host(signature=HYPER_V, extra=AZURE)),
     ("an unknown hypervisor", "virtual PMU", Host(signature="NewVisor")),
 ]
@@ -96,7 +108,9 @@ def test_every_subcommand_says_the_same_of_a_guest(on):
     assert on(Host(signature=KVM)).agreed("pmu")["cause"] == "no-pmu-guest"
 
 
-@pytest.mark.parametrize("firmware", [dmi("Dell Inc."), dmi("Amazon EC2", "m5.metal"), dmi("Google", "Eve")])
+@pytest.mark.parametrize(
+    "firmware", [dmi("Dell Inc."), dmi("Amazon EC2", "m5.metal"), dmi("Google", "Eve")]
+)
 def test_bare_metal_is_not_called_a_guest(on, firmware):
     assert on(Host(extra=firmware)).stat("cycles")[0]["cause"] == "no-pmu"
 
@@ -122,7 +136,11 @@ ARM_DISABLED = {
         ({f"{DEVICES}/uart/name": ""}, "pmu-not-described", "MADT"),
         ({f"{DEVICES}/uart/name": ""} | AZURE, "pmu-not-described", "VM size"),
         (ARM_NODE, "pmu-not-bound", "dmesg"),
-        (ARM_NODE | {"/boot/config-6.1.0": "#\nCONFIG_PERF_EVENTS=y"}, "kernel-config", "ARM_PMU=y"),
+        (
+            ARM_NODE | {"/boot/config-6.1.0": "#\nCONFIG_PERF_EVENTS=y"},
+            "kernel-config",
+            "ARM_PMU=y",
+        ),
     ],
 )
 def test_arm_boards_and_servers_with_no_driver(on, files, cause, words):
@@ -139,7 +157,11 @@ def test_arm_boards_and_servers_with_no_driver(on, files, cause, words):
         ("paranoid", "CAP_SYS_ADMIN", Intel(capabilities=CAP_PERFMON, paranoid=3, shut_from=3)),
         ("seccomp", "EPERM", Intel(intercept=errno.EPERM, seccomp=True)),
         ("seccomp", "ENOSYS", Intel(intercept=errno.ENOSYS, seccomp=True)),
-        ("seccomp", "EACCES", Intel(capabilities=0, paranoid=4, intercept=errno.EACCES, seccomp=True)),
+        (
+            "seccomp",
+            "EACCES",
+            Intel(capabilities=0, paranoid=4, intercept=errno.EACCES, seccomp=True),
+        ),
         ("kernel-config", "ENOSYS", Host(intercept=errno.ENOSYS, paranoid=None)),
         ("kernel-config", "ENOSYS", Host(intercept=errno.ENOSYS, paranoid=None, seccomp=True)),
         ("unknown", "an emulator", Intel(intercept=errno.ENOSYS)),
@@ -196,7 +218,9 @@ def test_another_program_that_holds_counters_is_named(on, tmp_path):
     (tmp_path / "root/proc/4242/fd").mkdir(parents=True)
     (tmp_path / "root/proc/4242/fd/7").symlink_to("anon_inode:[perf_event]")
     finding = on(Intel(held=2, extra={"/proc/4242/comm": "agent"})).doctor()["counters"]
-    assert finding["detail"] == "only 3 of 5 counters are free; counters are open in agent (pid 4242)"
+    assert (
+        finding["detail"] == "only 3 of 5 counters are free; counters are open in agent (pid 4242)"
+    )
 
 
 def test_a_group_larger_than_the_pmu_loses_only_its_last_member(on):
@@ -234,12 +258,16 @@ def test_list_gives_each_events_source_and_precision_with_pebs(on):
     assert precise == {"cycles", "instructions", "branches", "cpu/mem-loads/"}
     assert (events["cache-misses"]["source"], events["cache-misses"]["precise"]) == ("hardware", 0)
     assert events["stalled-cycles-backend"]["cause"] == "event-unsupported"
-    assert re.search(r"cycles OR cpu-cycles +\[hardware, precise :ppp\]", on(Intel()).run("list", "hw").stdout)
+    assert re.search(
+        r"cycles OR cpu-cycles +\[hardware, precise :ppp\]", on(Intel()).run("list", "hw").stdout
+    )
 
 
 def test_list_gives_vendor_events_with_their_descriptions(on):
     row = on(Intel()).list("br_inst_retired.near_call")["br_inst_retired.near_call"]
-    assert (row["family"], row["status"]) == ("vendor", "available") and "call" in row["description"]
+    assert (row["family"], row["status"]) == ("vendor", "available") and "call" in row[
+        "description"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -247,7 +275,10 @@ def test_list_gives_vendor_events_with_their_descriptions(on):
     [
         (Intel(), "level 3 (:ppp) works for cycles, instructions, branches, mem-loads"),
         (Intel(max_precise=1, pebs=(1,)), "level 1 (:p) works for instructions, mem-loads"),
-        (Intel(capabilities=0), "level 3 (:ppp) works for cycles, instructions, branches, mem-loads"),
+        (
+            Intel(capabilities=0),
+            "level 3 (:ppp) works for cycles, instructions, branches, mem-loads",
+        ),
         (Amd(), "level 2 (:pp) works for cycles"),
     ],
 )
@@ -276,6 +307,32 @@ def test_record_blames_the_event_where_others_can_be_precise(on):
     assert "reaches :p here: cycles\n" in on(Amd()).record("instructions:p")
 
 
+def test_record_blames_ibs_and_not_the_pmu_for_a_mode_that_it_refuses(on):
+    text = on(Amd()).record("cycles:upp")
+    assert "cycles:u in place of cycles:upp (precise-unsupported): the machine has IBS" in text
+
+
+@pytest.mark.parametrize(
+    "host, fix",
+    [
+        (Intel(), "use an event that reaches :pp here: cycles, instructions, branches, mem-loads"),
+        (Amd(), "use an event that reaches :pp here: cycles"),
+        (Intel(max_precise=0), "drop :p"),
+    ],
+)
+def test_a_precise_software_event_is_pointed_to_events_that_work(on, host, fix):
+    text = on(host).record("cpu-clock:pp")
+    assert "(precise-event-unsupported)" in text and f"fix: {fix}\n" in text
+
+
+@pytest.mark.parametrize("host", [Intel(), Amd()])
+def test_strict_record_takes_a_precise_event_and_fails_for_another(on, host):
+    def status(event):
+        return on(host).run("record", "--strict", "-e", event, "true").returncode
+
+    assert (status("cycles:pp"), status("cache-misses:pp")) == (0, 125)
+
+
 def test_record_names_a_period_that_ibs_takes(on):
     assert "fix: use -c 100016" in on(Amd()).record("cycles:pp", "-c", 100_003)
 
@@ -298,7 +355,9 @@ def test_counting_with_p_says_that_precision_is_for_samples(on):
     assert row["cause"] == "modifier-unsupported" and "property of samples" in row["detail"]
 
 
-@pytest.mark.parametrize("event", ["cycles", "L1-dcache-loads", "r3c", "cpu/event=0x3c/", "mem-loads"])
+@pytest.mark.parametrize(
+    "event", ["cycles", "L1-dcache-loads", "r3c", "cpu/event=0x3c/", "mem-loads"]
+)
 def test_hybrid_opens_an_event_on_each_type_of_core_and_sums(on, event):
     (row,) = on(Hybrid()).stat(event)
     assert (row["count"], row["status"]) == (3 * 750_000_000 + 2 * 250_000_000, "counted")
@@ -315,13 +374,27 @@ def test_hybrid_makes_a_group_on_each_type_of_core(on):
     host = Hybrid()
     assert [row["status"] for row in on(host).stat("{cycles,instructions}")] == ["counted"] * 2
     opened = [(call.config, call.members) for call in host.calls if call.pid > 0]
-    assert opened == [(4 << 32, 0), (10 << 32, 0), (4 << 32 | 1, 1), (10 << 32 | 1, 1)]
+    assert sorted(opened) == [(4 << 32, 0), (4 << 32 | 1, 1), (10 << 32, 0), (10 << 32 | 1, 1)]
+
+
+def test_a_software_event_in_a_multiplexed_group_is_scaled_with_it(on):
+    class Crowded(Hybrid):
+        def open(self, call):
+            quarter = call.pid > 0 and call.read_format
+            return reads(100, SECOND, SECOND // 4) if quarter else super().open(call)
+
+    rows = on(Crowded()).stat("{cycles,page-faults}")
+    assert [(row["count"], row["status"]) for row in rows] == [(400, "scaled")] * 2
 
 
 def test_hybrid_records_each_type_of_core_on_its_own_cpus(on):
     host = Hybrid()
     assert "Captured and wrote" in on(host).record("cycles")
-    places = {(call.config >> 32, call.cpu) for call in host.calls if call.pid > 0 and call.type == HARDWARE}
+    places = {
+        (call.config >> 32, call.cpu)
+        for call in host.calls
+        if call.pid > 0 and call.type == HARDWARE
+    }
     assert places == {(Hybrid.CORE, 0), (Hybrid.ATOM, 1)}
     assert "core-types" not in troubles(on(host).doctor())
 

@@ -24,7 +24,10 @@ LAYOUTS = [
 
 def from_both(user, *arguments):
     environment = os.environ | {"LC_ALL": "C"}
-    perf = user.run("perf", "stat", *arguments, env=environment)
+    for _ in range(50):  # with -I, perf prints nothing if the command ends before it looks
+        perf = user.run("perf", "stat", *arguments, env=environment)
+        if "page-faults" in perf.stderr or perf.returncode or "-I" not in arguments:
+            break
     if perf.returncode:
         pytest.skip(f"perf does not work here: {perf.stderr}")
     return perf.stderr, user.stat(*arguments, env=environment).stderr

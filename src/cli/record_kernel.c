@@ -4,6 +4,7 @@
 #include "diagnose/limits.h"
 #include "exact/exact.h"
 #include "host/host.h"
+#include "kernel/probe.h"
 #include "kernel/sampler.h"
 #include "kernel/snapshot.h"
 #include "kernel/yield.h"
@@ -68,8 +69,10 @@ static void offer_exact_engine(const struct record_settings *settings, struct se
 {
 	const struct event *asked = selected->asked;
 	struct cause *cause = &selected->cause, before = *cause, unused;
+	bool no_pmu = cause->id == CAUSE_NO_PMU || cause->id == CAUSE_NO_PMU_GUEST ||
+		      (cause->id == CAUSE_PRECISE_EVENT_UNSUPPORTED && !probe_pmu_counts(NULL));
 
-	if ((cause->id == CAUSE_NO_PMU || cause->id == CAUSE_NO_PMU_GUEST) && asked->counter_count &&
+	if (no_pmu && asked->counter_count &&
 	    asked->counters->attr.precise_ip && !record_exact_obstacle(settings) &&
 	    exact_probe(&unused))
 		cause_set_fix(cause, "--engine=exact -e instructions:pp is precise with no PMU; %s", before.fix);

@@ -20,14 +20,21 @@ static struct error *first_conflict(const struct conflict *conflicts, size_t cou
 	return NULL;
 }
 
+static bool is_writable(int fd)
+{
+	int flags = fcntl(fd, F_GETFL);
+
+	return flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
+}
+
 static struct error *check_output(const struct stat_settings *set)
 {
 	const struct conflict conflicts[] = {
 		{ set->json && set->separator, "choose one of -j and -x" },
 		{ set->separator && !*set->separator, "-x needs a separator that is not empty" },
 		{ set->path && set->log_fd >= 0, "choose one of -o and --log-fd" },
-		{ set->log_fd >= 0 && fcntl(set->log_fd, F_GETFD) < 0,
-		  "--log-fd names a descriptor that is not open" },
+		{ set->log_fd >= 0 && !is_writable(set->log_fd),
+		  "--log-fd names a descriptor that is not open for writing" },
 		{ set->append && !set->path && set->log_fd < 0, "--append needs -o" },
 		{ set->interval_count && !set->interval_ms, "--interval-count needs -I" },
 		{ set->interval_clear && !set->interval_ms, "--interval-clear needs -I" },

@@ -32,7 +32,8 @@ static void diagnose_shut(struct cause *cause)
 {
 	diagnose_paranoid("counting anything", 2, cause);
 	if (host_access()->perfmon) {
-		cause_set(cause, CAUSE_PARANOID, "%s: CAP_PERFMON is not enough, and CAP_SYS_ADMIN is", cause->detail);
+		cause_set(cause, CAUSE_PARANOID,
+			  "%s: CAP_PERFMON is not enough, and CAP_SYS_ADMIN is", cause->detail);
 		cause_set_fix(cause, "sudo sysctl kernel.perf_event_paranoid=2");
 	}
 }
@@ -190,15 +191,18 @@ void diagnose_tracefs(struct cause *cause)
 	const struct host_tracefs *tracefs = host_tracefs();
 
 	if (!tracefs->in_kernel) {
-		cause_set(cause, CAUSE_KERNEL_CONFIG, "tracepoints need tracefs, which this kernel lacks");
+		cause_set(cause, CAUSE_KERNEL_CONFIG,
+			  "tracepoints need tracefs, which this kernel lacks");
 		cause_set_fix(
 			cause,
 			"boot a kernel built with CONFIG_FTRACE=y and CONFIG_EVENT_TRACING=y");
 	} else if (tracefs->number == ENOENT) {
-		cause_set(cause, CAUSE_TRACEFS_MISSING, "tracepoints need tracefs, which is not mounted");
+		cause_set(cause, CAUSE_TRACEFS_MISSING,
+			  "tracepoints need tracefs, which is not mounted");
 	} else {
 		cause_set(cause, CAUSE_TRACEFS_MISSING,
-			  "tracepoints need %s/events, which this user may not read", tracefs->path);
+			  "tracepoints need %s/events, which this user may not read",
+			  tracefs->path);
 		cause_set_fix(cause, "run as root, or: sudo mount -o remount,gid=%u,mode=750 %s",
 			      host_access()->gid, tracefs->path);
 	}

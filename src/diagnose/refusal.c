@@ -177,6 +177,16 @@ void diagnose_imprecise_machine(unsigned level, struct cause *cause)
 	}
 }
 
+void suggest_precise_events(unsigned wanted, const struct precise_support *precise,
+			    struct cause *cause)
+{
+	if (*precise->events)
+		cause_set_fix(cause, "use an event that reaches :%.*s here: %s", (int)wanted, "ppp",
+			      precise->events);
+	else
+		cause_set_fix(cause, "drop :p");
+}
+
 static bool has_period_that_ibs_refuses(const struct attempt *attempt)
 {
 	const struct perf_event_attr *attr = attempt->attr;
@@ -202,14 +212,15 @@ static bool by_precision(const struct refusal *refusal, struct cause *cause)
 	} else if (precise->machine_level < wanted) {
 		diagnose_imprecise_machine(precise->machine_level, cause);
 	} else if (has_period_that_ibs_refuses(attempt)) {
-		cause_set(cause, CAUSE_PRECISE_UNSUPPORTED, "IBS takes only periods that are multiples of %d", IBS_STEP);
-		cause_set_fix(cause, "use -c %" PRIu64, (uint64_t)ALIGN_UP(attempt->attr->sample_period, IBS_STEP));
+		cause_set(cause, CAUSE_PRECISE_UNSUPPORTED,
+			  "IBS takes only periods that are multiples of %d", IBS_STEP);
+		cause_set_fix(cause, "use -c %" PRIu64,
+			      (uint64_t)ALIGN_UP(attempt->attr->sample_period, IBS_STEP));
 	} else {
 		cause_set(cause, CAUSE_PRECISE_EVENT_UNSUPPORTED,
 			  "the machine reaches precise level %u, and %s only level %u",
 			  precise->machine_level, attempt_name(attempt), precise->event_level);
-		cause_set_fix(cause, "use an event that reaches :%.*s here: %s", (int)wanted, "ppp",
-			      precise->events);
+		suggest_precise_events(wanted, precise, cause);
 	}
 	return true;
 }
@@ -248,7 +259,8 @@ static bool by_event(const struct refusal *refusal, struct cause *cause)
 	if (!opens(refusal, VARIANT_DUMMY) ||
 	    (number != ENOENT && number != EINVAL && number != EOPNOTSUPP && number != ENXIO))
 		return false;
-	cause_set(cause, CAUSE_EVENT_UNSUPPORTED, "the kernel gives %s for the event%s", errno_name(number),
+	cause_set(cause, CAUSE_EVENT_UNSUPPORTED, "the kernel gives %s for the event%s",
+		  errno_name(number),
 		  attempt_is_hardware(attempt) && !refusal->baseline.cycles ? ", and opens cycles"
 									    : "");
 	if (attempt->attr->type == PERF_TYPE_BREAKPOINT)
@@ -262,8 +274,8 @@ void diagnose_refusal(const struct refusal *refusal, struct cause *cause)
 {
 	/* In order: what no change to the event would mend comes first. */
 	static bool (*const rules[])(const struct refusal *, struct cause *) = {
-		by_owner, by_paranoid_level, by_place,	  by_room,
-		by_modes, by_precision,	     by_sampling, by_event,
+		by_owner,     by_paranoid_level, by_place,    by_room,
+		by_precision, by_modes,		 by_sampling, by_event,
 	};
 	const struct attempt *attempt = refusal->attempt;
 	const struct perf_event_attr *attr = attempt->attr;

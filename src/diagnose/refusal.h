@@ -35,5 +35,8 @@ void diagnose_refusal(const struct refusal *refusal, struct cause *cause);
 
 /* The machine's best precise level is `level`, and more was wanted. */
 void diagnose_imprecise_machine(unsigned level, struct cause *cause);
+/* Sets the fix of a cause: the events that reach the level, if there are any. */
+void suggest_precise_events(unsigned wanted, const struct precise_support *precise,
+			    struct cause *cause);
 /* ARM's core PMUs accept any precise_ip, and do nothing with it. */
 bool precision_is_ignored(void);

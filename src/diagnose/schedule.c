@@ -71,11 +71,11 @@ void diagnose_held_counters(const struct counter_room *room, struct cause *cause
 	}
 }
 
-void diagnose_starved_group(const struct attempt *attempt, const struct raw_count *count, const struct counter_room *room,
-			    struct cause *cause)
+void diagnose_starved_group(const struct attempt *attempt, const struct raw_count *count,
+			    const struct counter_room *room, struct cause *cause)
 {
 	if (count->enabled_ns > TURN_NS && room->opened && room->scheduled == room->opened &&
- attempt->group_size > room->opened)
+	    attempt->group_size > room->opened)
 		cause_set(cause, CAUSE_GROUP_TOO_LARGE,
 			  "a group of %zu events opened and never ran, on a PMU with %u counters",
 			  attempt->group_size, room->opened);

@@ -17,8 +17,8 @@ enum reading_status diagnose_schedule(const struct attempt *attempt, const struc
 void diagnose_held_counters(const struct counter_room *room, struct cause *cause);
 
 /* Replaces the cause of a group that never ran, if `room` shows that it never could. */
-void diagnose_starved_group(const struct attempt *attempt, const struct raw_count *count, const struct counter_room *room,
-			    struct cause *cause);
+void diagnose_starved_group(const struct attempt *attempt, const struct raw_count *count,
+			    const struct counter_room *room, struct cause *cause);
 
 /* True if the event's PMUs, or with NULL all core PMUs, leave out an online CPU. */
 bool diagnose_coverage(const struct event *event, struct cause *cause);

@@ -4,7 +4,10 @@
 #include "event/kinds.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
+
+#define NO_VENDOR_NAMES " (libpfm4 has no names for this processor: give its events as rNNN)"
 
 void catalog_each(const struct catalog_visitor *visitor)
 {
@@ -55,7 +58,13 @@ bool catalog_matches(const struct catalog_entry *entry, const char *pattern)
 
 static void offer(const struct catalog_entry *entry, void *nearest)
 {
-	nearest_offer(nearest, entry->name);
+	char bare[64];
+
+	/* A PMU's event is listed as PMU/NAME/, and is also taken as NAME. */
+	if (entry->family == FAMILY_PMU && sscanf(entry->name, "%*[^/]/%63[^/]", bare) == 1)
+		nearest_offer(nearest, bare);
+	else
+		nearest_offer(nearest, entry->name);
 	if (entry->alias)
 		nearest_offer(nearest, entry->alias);
 }
@@ -65,9 +74,10 @@ struct error *catalog_unknown(const char *name)
 	struct nearest nearest = { .wanted = name };
 
 	catalog_each(&(struct catalog_visitor){ offer, &nearest });
-	return error_create("unknown event '%s'%s", name,
-			    nearest.count ? nearest_hint(&nearest)
-					  : "; 'tally list' shows them all");
+	if (nearest.count)
+		return error_create("unknown event '%s'%s", name, nearest_hint(&nearest));
+	return error_create("unknown event '%s'; 'tally list' shows them all%s", name,
+			    vendor_knows_processor() ? "" : NO_VENDOR_NAMES);
 }
 
 struct error *catalog_no_match(const char *pattern)

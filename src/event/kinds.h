@@ -58,4 +58,6 @@ bool sysfs_find_alias(const struct pmu *pmu, const char *name, char *found, size
 void sysfs_each(const struct catalog_visitor *visitor);
 
 struct error *vendor_resolve(struct event *event, const char *name);
+/* False if libpfm4 is not installed, or is older than the processor. */
+bool vendor_knows_processor(void);
 void vendor_each(const struct catalog_visitor *visitor);

@@ -152,7 +152,9 @@ static struct error *check_group_name(struct span name)
 	if (name.start == name.end)
 		return NULL;
 	AUTO(error_guard) struct error *no_event = parse_event(&scratch, name, NULL);
-	return no_event ? NULL : error_create("a comma is missing after '%s'", scratch.events.items->requested);
+	return no_event ? NULL
+			: error_create("a comma is missing after '%s'",
+				       scratch.events.items->requested);
 }
 
 static struct error *parse_list(struct event_list *list, const char *at)

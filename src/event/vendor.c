@@ -108,15 +108,38 @@ static void offer_event(const struct catalog_visitor *visitor, const char *prefi
 		offer(visitor, prefix, event.name, "", event.desc);
 }
 
+static bool has_table(int id, pfm_pmu_info_t *pmu)
+{
+	*pmu = (pfm_pmu_info_t){ .size = sizeof(*pmu) };
+	return is_ready() && pfm.get_pmu_info((pfm_pmu_t)id, pmu) == PFM_SUCCESS &&
+	       pmu->is_present && pmu->type != PFM_PMU_TYPE_OS_GENERIC;
+}
+
+/* The table of this model of processor. libpfm4's "default" is the architecture's few events. */
+static int own_table(void)
+{
+	pfm_pmu_info_t pmu;
+
+	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+		if (has_table(id, &pmu) && pmu.type == PFM_PMU_TYPE_CORE && !pmu.is_dfl)
+			return id;
+	return PFM_PMU_NONE;
+}
+
+bool vendor_knows_processor(void)
+{
+	return own_table() != PFM_PMU_NONE;
+}
+
 void vendor_each(const struct catalog_visitor *visitor)
 {
-	for (int id = PFM_PMU_NONE; is_ready() && id < PFM_PMU_MAX; id++) {
-		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+	int own = own_table();
+	pfm_pmu_info_t pmu;
 
-		if (pfm.get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
-		    pmu.type == PFM_PMU_TYPE_OS_GENERIC)
+	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
+		if (!has_table(id, &pmu))
 			continue;
 		for (int index = pmu.first_event; index != -1; index = pfm.get_event_next(index))
-			offer_event(visitor, pmu.is_dfl ? "" : pmu.name, index);
+			offer_event(visitor, id == own ? "" : pmu.name, index);
 	}
 }

@@ -57,7 +57,9 @@ static bool visit_process(const char *name, void *context)
 
 bool host_counter_users(char *text, size_t size)
 {
-	struct search search = { .text = text, .size = size, .deadline = monotonic_ns() + SEARCH_NS };
+	struct search search = { .text = text,
+				 .size = size,
+				 .deadline = monotonic_ns() + SEARCH_NS };
 
 	text[0] = '\0';
 	host_each(visit_process, &search, "/proc");

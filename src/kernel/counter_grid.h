@@ -37,6 +37,7 @@ struct counters {
 	bool has_lanes; /* the roots count on each of the `online` CPUs apart */
 	struct cpus online;
 	VEC(struct cell) cells;
+	lane_list cgroup_clocks;
 	struct offspring **offspring; /* for each root; NULL unless `per_thread` */
 };
 

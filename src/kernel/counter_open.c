@@ -1,7 +1,9 @@
 #include "kernel/counter_grid.h"
 
+#include "host/system.h"
 #include "kernel/explain.h"
 #include "kernel/offspring.h"
+#include "kernel/trial.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,6 +25,19 @@ static bool covers(const struct event_counter *counter, const struct site *site)
 	return site->cpu < 0 || pmu_covers(counter->pmu, site->cpu);
 }
 
+/* The open folder of a step's cgroup, or -1. */
+static int cgroup_of(const struct counters *counters, size_t step)
+{
+	return counters->options.cgroups ? counters->options.cgroups[step] : -1;
+}
+
+static bool is_first_in_cgroup(const struct counters *counters, size_t step)
+{
+	int cgroup = cgroup_of(counters, step);
+
+	return cgroup >= 0 && (!step || cgroup != cgroup_of(counters, step - 1));
+}
+
 static size_t count_descriptors(const struct counters *counters)
 {
 	size_t count = 0;
@@ -33,6 +48,8 @@ static size_t count_descriptors(const struct counters *counters)
 		for (size_t i = 0; is_counted(counters, step) && i < event->counter_count; i++)
 			VEC_EACH(site, &counters->sites)
 				count += covers(&event->counters[i], site);
+		if (is_first_in_cgroup(counters, step))
+			count += counters->sites.count;
 	}
 	return count;
 }
@@ -76,7 +93,7 @@ static struct lane_request request_for(const struct counters *counters, size_t s
 	const struct site *where = &counters->sites.items[site];
 	size_t leader = step, members = grouped ? members_before(counters, step, &leader) : 0;
 	const lane_list *lanes = &cell_at(counters, site, leader, counter)->lanes;
-	int cgroup = counters->options.cgroups ? counters->options.cgroups[step] : -1;
+	int cgroup = cgroup_of(counters, step);
 
 	return (struct lane_request){
 		.pid = cgroup >= 0 ? cgroup : where->thread.tid,
@@ -176,6 +193,21 @@ static void open_step(struct counters *counters, size_t step)
 	}
 }
 
+/*
+ * A cgroup's clock on a CPU stands still while none of its events is enabled there, and the first
+ * that is gets the whole gap added to its times, which would scale its count. An event that is
+ * always enabled keeps the clock going. Where that one is refused, the counters are too.
+ */
+static void start_cgroup_clock(struct counters *counters, int cgroup)
+{
+	VEC_EACH(site, &counters->sites) {
+		int fd = host_perf_open(&trial_dummy, cgroup, site->cpu, -1, PERF_FLAG_PID_CGROUP);
+
+		if (fd >= 0)
+			VEC_PUSH(&counters->cgroup_clocks, (struct lane){ site->cpu, fd });
+	}
+}
+
 /* The soft limit is the user's default, and theirs to raise. Commands get it back unchanged. */
 static void raise_descriptor_limit(void)
 {
@@ -227,9 +259,12 @@ void counter_grid_open(struct counters *counters)
 		count_descriptors(counters) + (size_t)MAX(spare[SPARE_DESCRIPTORS - 1] + 1, 32);
 	if (counters->options.per_thread && counters->options.inherit)
 		open_offspring(counters);
-	for (size_t step = 0; step < counters->options.steps->count; step++)
+	for (size_t step = 0; step < counters->options.steps->count; step++) {
+		if (is_first_in_cgroup(counters, step))
+			start_cgroup_clock(counters, cgroup_of(counters, step));
 		if (is_counted(counters, step))
 			open_step(counters, step);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
 		close_guard(&spare[i]);
 }

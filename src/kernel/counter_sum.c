@@ -44,13 +44,26 @@ static void add_part(struct sum *sum, struct raw_count part)
 	}
 }
 
-/* Only a PMU's counters can be short of time; for the rest, any difference is skew. */
-static void forgive_skew(struct raw_count *turns, const struct event *event)
+static bool needs_pmu(const struct event *event)
 {
-	bool can_wait = event->kind == EVENT_HARDWARE || event->kind == EVENT_DEVICE;
+	return event->kind == EVENT_HARDWARE || event->kind == EVENT_DEVICE;
+}
 
-	if (!can_wait ||
-	    (turns->running_ns && turns->running_ns + TURN_SKEW_NS > turns->enabled_ns))
+/* Only a PMU's counters can be short of time, and with them the rest of their group. */
+static bool can_wait(const struct counters *counters, size_t step)
+{
+	unsigned group = event_at(counters, step)->group;
+
+	for (size_t i = 0; group && i < counters->options.steps->count; i++)
+		if (event_at(counters, i)->group == group && counters->steps[i].group_size &&
+		    needs_pmu(event_at(counters, i)))
+			return true;
+	return needs_pmu(event_at(counters, step));
+}
+
+static void forgive_skew(struct raw_count *turns, bool waits)
+{
+	if (!waits || (turns->running_ns && turns->running_ns + TURN_SKEW_NS > turns->enabled_ns))
 		turns->enabled_ns = turns->running_ns;
 }
 
@@ -83,7 +96,7 @@ static void add_site(struct sum *sum, const struct counters *counters,
 			raw_count_add_turn(&turns, &count);
 	}
 	if (counters->has_lanes || event->counter_count > 1)
-		forgive_skew(&turns, event);
+		forgive_skew(&turns, can_wait(counters, query->step));
 	add_part(sum, turns);
 }
 

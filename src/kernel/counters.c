@@ -42,6 +42,7 @@ void counters_close(struct counters *counters)
 		lanes_close(&cell->lanes);
 	for (size_t root = 0; root < followed_roots(counters); root++)
 		offspring_close(counters->offspring[root]);
+	lanes_close(&counters->cgroup_clocks);
 	VEC_FREE(&counters->cells);
 	VEC_FREE(&counters->sites);
 	free(counters->offspring);

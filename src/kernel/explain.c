@@ -81,6 +81,16 @@ void explain_unresolved(const struct event *event, struct cause *cause)
 			  event->name);
 }
 
+void explain_imprecise_software(const struct perf_event_attr *attr, struct cause *cause)
+{
+	struct precise_support support;
+
+	probe_precise_support(attr, &support);
+	cause_set(cause, CAUSE_PRECISE_EVENT_UNSUPPORTED,
+		  "the event is the cause: no software event is sampled by PEBS or IBS");
+	suggest_precise_events(attr->precise_ip, &support, cause);
+}
+
 bool explain_false_zero(const struct attempt *attempt, struct cause *cause)
 {
 	struct cause fault;

@@ -14,6 +14,9 @@ void explain_unresolved(const struct event *event, struct cause *cause);
 /* host_perf_open() failed with errno `number`. Covers :p as well: the machine, or the event. */
 void explain_refusal(const struct attempt *attempt, int number, struct cause *cause);
 
+/* The kernel accepts :p on a software event and ignores it. Names events that can be precise. */
+void explain_imprecise_software(const struct perf_event_attr *attr, struct cause *cause);
+
 /*
  * Judges what a counter read, summed over its descriptors; cheap when all is well. Gives the status
  * and sets the cause (CAUSE_NONE if there is none): idle, multiplexed, never scheduled, on

@@ -153,9 +153,10 @@ static void add_room(const char *name)
 	const struct event *event = trial_event(&list, name);
 
 	for (unsigned copies = 1; copies <= TRIAL_COPIES_MAX; copies++) {
-		struct trial trial = {
-			.event = event, .work = workload_loop, .amount = SHORT_LOOP, .copies = copies
-		};
+		struct trial trial = { .event = event,
+				       .work = workload_loop,
+				       .amount = SHORT_LOOP,
+				       .copies = copies };
 
 		if (!trial_run(&trial))
 			break;
@@ -245,11 +246,13 @@ static bool is_on_dead_cache(const struct event *event)
 bool probe_event_is_dead(const struct event *event, struct cause *cause)
 {
 	if (is_provoked_in_vain(event))
-		cause_set(cause, CAUSE_EVENT_UNSUPPORTED,
-			  "the event opens, and stays at 0 under a test that is certain to cause it");
+		cause_set(
+			cause, CAUSE_EVENT_UNSUPPORTED,
+			"the event opens, and stays at 0 under a test that is certain to cause it");
 	else if (is_on_dead_cache(event))
-		cause_set(cause, CAUSE_EVENT_UNSUPPORTED,
-			  "the event opens, and stays at 0 under a test of the caches, as L1-dcache-loads does");
+		cause_set(
+			cause, CAUSE_EVENT_UNSUPPORTED,
+			"the event opens, and stays at 0 under a test of the caches, as L1-dcache-loads does");
 	else
 		return false;
 	return true;

@@ -31,8 +31,8 @@ unsigned probe_event_precision(const struct event *event);
 void probe_best_precision(struct precise_support *support);
 
 /*
- * How many samples came in the experiment of probe_pmu_samples(), and how many were due. False, with
- * the cause, if it proved nothing either way.
+ * How many samples came in the experiment of probe_pmu_samples(), and how many were due. False,
+ * with the cause, if it proved nothing either way.
  */
 bool probe_sample_yield(uint64_t *arrived, uint64_t *due, struct cause *cause);
 

@@ -78,9 +78,7 @@ static void drop_idle_precision(struct selected *selected)
 		diagnose_imprecise_machine(0, &selected->cause);
 		return;
 	}
-	cause_set(&selected->cause, CAUSE_PRECISE_EVENT_UNSUPPORTED,
-		  "the event is the cause: no software event is sampled by PEBS or IBS");
-	cause_set_fix(&selected->cause, "use -e instructions:pp, or drop :p");
+	explain_imprecise_software(&event->counters->attr, &selected->cause);
 }
 
 static void try_event(const struct selection_terms *terms, struct selected *selected)

@@ -16,7 +16,10 @@ struct group {
 	struct perf_event_mmap_page *ring;
 };
 
-const struct perf_event_attr trial_dummy = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1, .exclude_hv = 1 };
+const struct perf_event_attr trial_dummy = { .type = PERF_TYPE_SOFTWARE,
+					     .config = PERF_COUNT_SW_DUMMY,
+					     .exclude_kernel = 1,
+					     .exclude_hv = 1 };
 
 static int outcome(int fd)
 {

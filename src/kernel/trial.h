@@ -22,7 +22,7 @@ struct trial {
 	int number;		     /* errno of a refused open, or 0 */
 	struct perf_event_attr attr; /* the last one tried */
 	struct raw_count count;	     /* of the leaders, summed over the types of core */
-	int map_number; /* errno if there was no buffer for the samples */
+	int map_number;		     /* errno if there was no buffer for the samples */
 	uint64_t samples;
 };
 

@@ -127,7 +127,8 @@ static void check_counters(struct cause *cause)
 	if (room.scheduled < room.opened)
 		diagnose_held_counters(&room, cause);
 	else
-		cause_set(cause, CAUSE_NONE, "the PMU has room for %u events at once, and all of it is free",
+		cause_set(cause, CAUSE_NONE,
+			  "the PMU has room for %u events at once, and all of it is free",
 			  room.opened);
 }
 

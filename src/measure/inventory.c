@@ -76,6 +76,11 @@ static enum reading_source try_step(struct survey *survey, const struct plan_ste
 		return SOURCE_NONE;
 	if (step->method == METHOD_EXACT)
 		return exact_works(survey, cause) ? SOURCE_EXACT : SOURCE_NONE;
+	if (step->method == METHOD_ACCOUNT && step->account == ACCOUNT_MIGRATIONS) {
+		cause_set(cause, cause->id, "%s; procfs has migrations only for -p and -t",
+			  cause->detail);
+		return SOURCE_NONE;
+	}
 	if (step->method == METHOD_STOPWATCH || step->method == METHOD_ACCOUNT)
 		return SOURCE_SOFTWARE;
 	bool works = step->event.kind == EVENT_TRACEPOINT ? tracepoint_opens(survey, step, cause)

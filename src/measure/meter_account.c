@@ -92,7 +92,8 @@ static void command_read(struct meter *meter, enum span span, row_list *rows)
 	STEPS_WITH(step, bench, METHOD_ACCOUNT)
 	{
 		if (step->account == ACCOUNT_MIGRATIONS)
-			add_gap(bench, rows, step, "rusage has no migrations");
+			add_gap(bench, rows, step,
+				"rusage has no migrations, and procfs only for -p and -t");
 		else if (!whole)
 			add_gap(bench, rows, step, "rusage covers only the whole of a command");
 		else

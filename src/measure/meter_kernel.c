@@ -137,7 +137,8 @@ static void kernel_destroy(struct meter *meter)
 
 	counters_close(kernel->counters);
 	VEC_EACH(fd, &kernel->cgroups)
-		close_guard(fd);
+		if (*fd >= 0 && (fd == kernel->cgroups.items || *fd != fd[-1]))
+			close(*fd);
 	VEC_FREE(&kernel->cgroups);
 	VEC_FREE(&kernel->groups);
 	free(kernel);
@@ -230,12 +231,15 @@ struct meter *task_meter_create(struct bench *bench)
 	return &kernel->meter;
 }
 
+/* Steps with one cgroup in a row share its descriptor. */
 static struct error *open_cgroups(struct kernel_meter *kernel, const char *const *names)
 {
 	for (size_t step = 0; names && step < kernel->options.steps->count; step++) {
 		int *fd = VEC_PUSH(&kernel->cgroups, -1);
 
-		if (names[step])
+		if (step && names[step] && names[step - 1] && !strcmp(names[step], names[step - 1]))
+			*fd = fd[-1];
+		else if (names[step])
 			TRY(cgroup_open(names[step], fd));
 	}
 	kernel->options.cgroups = kernel->cgroups.items;

@@ -26,8 +26,8 @@ void write_cause_members(FILE *out, const struct cause *cause)
 void write_paragraph(FILE *out, int column, const char *text)
 {
 	AUTO_FREE char *safe = escaped(escape_terminal, text);
-	size_t width = isatty(fileno(out)) ? MAX(terminal_columns(out) - column, NARROWEST)
-					   : INT_MAX;
+	size_t width =
+		isatty(fileno(out)) ? MAX(terminal_columns(out) - column, NARROWEST) : INT_MAX;
 	const char *rest = safe, *space;
 
 	while (strlen(rest) > width && (space = memrchr(rest, ' ', width + 1))) {

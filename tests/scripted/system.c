@@ -29,10 +29,10 @@ struct question {
 
 struct answer {
 	enum {
-		REFUSE,	     /* with the errno in `count[0]` */
-		PASS_ON,     /* to the real kernel */
-		STAND_IN,    /* a real clock counts and samples in its place */
-		READ_FIXED,  /* every read gives `count` */
+		REFUSE,	    /* with the errno in `count[0]` */
+		PASS_ON,    /* to the real kernel */
+		STAND_IN,   /* a real clock counts and samples in its place */
+		READ_FIXED, /* every read gives `count` */
 	} kind;
 	uint64_t count[3];
 };
@@ -69,7 +69,9 @@ static int open_fixed(const uint64_t count[3], int group_fd)
 	char leader[32];
 
 	snprintf(leader, sizeof(leader), "/proc/self/fd/%d", group_fd);
-	int fd = group_fd >= 0 && descriptors[group_fd].fixed ? open(leader, O_RDWR | O_CLOEXEC) : memfd_create("counter", MFD_CLOEXEC);
+	int fd = group_fd >= 0 && descriptors[group_fd].fixed
+			 ? open(leader, O_RDWR | O_CLOEXEC)
+			 : memfd_create("counter", MFD_CLOEXEC);
 	for (size_t i = 0; i < READS_MAX; i++)
 		if (pwrite(fd, count, size, (off_t)(i * size)) < 0)
 			abort();

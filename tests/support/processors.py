@@ -68,7 +68,9 @@ class Amd(Host):
 
     def pmus(self):
         core = {"format/event": "config:0-7,32-35", "caps/max_precise": 0}
-        return pmu_files("cpu", RAW, core) | pmu_files("ibs_op", 11, {"format/cnt_ctl": "config:19"})
+        return pmu_files("cpu", RAW, core) | pmu_files(
+            "ibs_op", 11, {"format/cnt_ctl": "config:19"}
+        )
 
     def open_hardware(self, call):
         if not call.precise_ip:
