@@ -216,6 +216,13 @@ def test_an_unknown_name_is_refused_with_the_nearest(scenario, option):
     )
 
 
+def test_a_stripped_program_is_named_as_the_reason(program):
+    result = tally("stat", "--start-at=main", program("scope_loop.c", "-s"))
+    assert result.stderr.endswith(
+        ", which is stripped, or its libraries; --start-at=entry needs no symbols\n"
+    )
+
+
 def test_a_cpp_name_is_suggested_with_its_namespace(cpp):
     assert "'shop::refuse'" in tally("stat", "--only-in=refuse", cpp).stderr
 

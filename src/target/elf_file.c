@@ -174,18 +174,17 @@ static bool visit_tables(const struct elf_file *file, Elf *names, elf_function_v
 	return complete;
 }
 
-void elf_file_functions(const struct elf_file *file, elf_function_visitor *visit, void *context)
+bool elf_file_functions(const struct elf_file *file, elf_function_visitor *visit, void *context)
 {
 	char text[BUILD_ID_TEXT_SIZE];
 
 	if (visit_tables(file, file->elf, visit, context))
-		return;
+		return true;
 	struct build_id id = build_id_of_file(file->fd);
 	if (id.size < 2)
-		return;
+		return false;
 	build_id_text(&id, text);
 	AUTO_FREE char *path = must_format(DEBUG_FOLDER "/%.2s/%s.debug", text, text + 2);
 	AUTO(elf_file_close) struct elf_file debug;
-	if (elf_file_open(&debug, path))
-		visit_tables(file, debug.elf, visit, context);
+	return elf_file_open(&debug, path) && visit_tables(file, debug.elf, visit, context);
 }

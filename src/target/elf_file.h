@@ -33,5 +33,8 @@ bool elf_file_is_library(const struct elf_file *file);
 
 /* Appends the markers of tally.h. */
 void elf_file_markers(const struct elf_file *file, scope_places *places);
-/* Visits each name of code, those in a separate debug file too. One may come more than once. */
-void elf_file_functions(const struct elf_file *file, elf_function_visitor *visit, void *context);
+/*
+ * Visits each name of code, those in a separate debug file too. One may come more than once. False
+ * if the file is stripped, so that only its exports have names.
+ */
+bool elf_file_functions(const struct elf_file *file, elf_function_visitor *visit, void *context);

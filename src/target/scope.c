@@ -188,12 +188,31 @@ static void suggest(const struct elf_function *function, void *context)
 		symbol_name_offer(function->name, &search->nearest);
 }
 
-static void visit_file(const char *path, elf_function_visitor *visit, struct search *search)
+/* False if it is stripped. */
+static bool visit_file(const char *path, elf_function_visitor *visit, struct search *search)
 {
 	AUTO(elf_file_close) struct elf_file file;
 
-	if (elf_file_open(&file, path))
-		elf_file_functions(&file, visit, search);
+	return !elf_file_open(&file, path) || elf_file_functions(&file, visit, search);
+}
+
+static struct error *refuse_symbol(const char *option, struct search *search, const code_files *files,
+				   const char *whose)
+{
+	const char *typed = search->name->typed;
+	bool stripped = false;
+
+	VEC_EACH(path, files)
+		stripped |= !visit_file(*path, suggest, search) && path == files->items;
+	const char *hint = nearest_hint(&search->nearest);
+	if (search->indirect)
+		return error_create("%s: '%s' only picks one of several functions at load time%s",
+				    option, typed, *hint ? hint : "; name one of those");
+	if (stripped && !strcmp(typed, "main"))
+		hint = "; --start-at=entry needs no symbols";
+	return error_create("%s: no function '%s' in %s%s or its libraries%s", option, typed, whose,
+			    stripped ? ", which is stripped," : "",
+			    *hint || stripped ? hint : " (is it inlined?)");
 }
 
 static struct error *check_symbol(const char *option, const struct symbol_name *name,
@@ -205,16 +224,7 @@ static struct error *check_symbol(const char *option, const struct symbol_name *
 		return NULL;
 	for (size_t i = 0; i < files->count && !search.found; i++)
 		visit_file(files->items[i], seek, &search);
-	if (search.found && !search.indirect)
-		return NULL;
-	VEC_EACH(path, files)
-		visit_file(*path, suggest, &search);
-	const char *hint = nearest_hint(&search.nearest);
-	if (search.indirect)
-		return error_create("%s: '%s' only picks one of several functions at load time%s",
-				    option, name->typed, *hint ? hint : "; name one of those");
-	return error_create("%s: no function '%s' in %s or its libraries%s", option, name->typed,
-			    whose, *hint ? hint : " (is it inlined, or the program stripped?)");
+	return search.found && !search.indirect ? NULL : refuse_symbol(option, &search, files, whose);
 }
 
 static bool has_markers(const char *path)

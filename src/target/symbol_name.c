@@ -68,35 +68,71 @@ static char *without_suffix(const char *symbol)
 	return must_strndup(symbol, length);
 }
 
-/* What is left of `text` after `prefix`, with spaces ignored; NULL if it does not start so. */
-static const char *after(const char *text, const char *prefix)
+static bool starts(const char *text, const char *prefix)
 {
-	for (;; text++, prefix++) {
-		text += strspn(text, " ");
-		prefix += strspn(prefix, " ");
-		if (!*prefix)
-			return text;
-		if (*text != *prefix)
-			return NULL;
-	}
+	return !strncmp(text, prefix, strlen(prefix));
 }
 
-/* Whether all of the text is template arguments and ABI tags. */
-static bool only_brackets(const char *text)
+/* Of the brackets at the start, with all that they hold; 0 if they are not closed. */
+static size_t bracketed_length(const char *text)
 {
+	size_t length = 0;
 	int depth = 0;
 
-	for (; *text && (depth > 0 || strchr("<[", *text)); text++)
-		depth += (*text == '<' || *text == '[') - (*text == '>' || *text == ']');
-	return !*text && !depth;
+	do {
+		char letter = text[length++];
+
+		if (!letter)
+			return 0;
+		depth += (letter == '<' || letter == '[') - (letter == '>' || letter == ']');
+	} while (depth > 0);
+	return length;
+}
+
+/* Of a piece at the start that the user need not write; 0 if there is none, or it was written. */
+static size_t omitted_length(const char *text, const char *typed)
+{
+	static const char *const pieces[] = { "(anonymous namespace)::", "::<" };
+
+	if (!*typed && !strcmp(text, " const"))
+		return strlen(text);
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++)
+		if (starts(text, pieces[i]) && !starts(typed, pieces[i]))
+			return strcspn(pieces[i], "<");
+	return (*text == '<' || *text == '[') && *text != *typed ? bracketed_length(text) : 0;
+}
+
+static bool is_spelling(const char *typed, const char *text)
+{
+	while (*text || *typed) {
+		if (*typed == ' ')
+			typed++;
+		else if (omitted_length(text, typed))
+			text += omitted_length(text, typed);
+		else if (*text == ' ')
+			text++;
+		else if (*text++ != *typed++)
+			return false;
+	}
+	return true;
+}
+
+/* Rust's newer mangling gives a method as <Type>::name. */
+static void unwrap_type(char *name)
+{
+	size_t length = *name == '<' ? bracketed_length(name) : 0;
+
+	if (length)
+		name[0] = name[length - 1] = ' ';
 }
 
 static bool demangles_to(const char *symbol, const char *typed, bool parameters)
 {
 	AUTO_FREE char *full = demangle(symbol, parameters);
-	const char *rest = full ? after(full, typed) : NULL;
 
-	return rest && only_brackets(rest);
+	if (full && *typed != '<')
+		unwrap_type(full);
+	return full && is_spelling(typed, full);
 }
 
 bool symbol_name_matches(const struct symbol_name *name, const char *symbol)

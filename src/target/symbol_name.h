@@ -16,7 +16,8 @@ void symbol_name_free(struct symbol_name *name);
 
 /*
  * True for the symbol itself, its versions and the compiler's clones of it. A C++ or Rust name is
- * qualified in full; without parameters or template arguments it matches all of them.
+ * qualified in full; without parameters or template arguments it matches all of them. Anonymous
+ * namespaces may be left out.
  */
 bool symbol_name_matches(const struct symbol_name *name, const char *symbol);
 

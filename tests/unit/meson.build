@@ -6,6 +6,7 @@ unit_tests = [
   'perfdata',
   'stat',
   'tasks',
+  'symbol_name',
   'user_page',
 ]
 
