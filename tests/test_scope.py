@@ -179,6 +179,12 @@ def test_the_exact_engine_ends_a_call_at_a_longjmp_or_throw(scenario, cpp):
 
 
 @both_engines
+def test_a_call_that_a_coroutine_suspends_is_counted_whole_or_not_at_all(engine, scenario):
+    total, _ = engine.stat("--only-in=yielder", scenario, "coroutine")
+    assert 55 <= engine.units(total) < 60 if total["count"] else "of stack" in total["detail"]
+
+
+@both_engines
 def test_a_throw_that_is_caught_inside_the_call_counts(engine, cpp):
     assert 537 <= engine.total("--only-in=main", cpp, "throw") < 650
 

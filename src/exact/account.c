@@ -265,6 +265,7 @@ void results_free(struct results *results)
 {
 	VEC_EACH(row, &results->mix_rows)
 		free((char *)row->name);
+	map_free(&results->abandoned_returns);
 	VEC_FREE(&results->ended);
 	regions_free(&results->regions);
 	VEC_FREE(&results->mix_rows);

@@ -23,6 +23,7 @@ struct account {
 	/* COUNT_TRACE */
 	VEC(struct frame) frames;
 	uint64_t pending_return; /* if the last block ended in a call */
+	bool returning;		 /* it ended in a return */
 	bool in_function;
 	uint64_t since_sample; /* wraps below 0 when an instruction is taken back */
 };
@@ -36,6 +37,7 @@ struct mix {
 struct results {
 	VEC(struct exact_thread) ended;
 	struct regions regions;
+	struct map abandoned_returns; /* of the frames that --only-in has left with no return */
 	struct mix mix;
 	VEC(struct exact_total) mix_rows;
 	bool sink_failed;

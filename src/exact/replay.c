@@ -5,6 +5,7 @@
  */
 #include "exact/records.h"
 #include "exact/space.h"
+#include "target/scope.h"
 
 #define DEEPEST_STACK 4096 /* frames in a sample */
 #define MOST_FRAMES (1 << 22)
@@ -17,13 +18,37 @@ static void push_frame(struct account *account, uint64_t return_pc, uint64_t sp)
 		VEC_PUSH(&account->frames, (struct frame){ return_pc, lowest, sp });
 }
 
+/*
+ * Callees that end together with the function were left by a throw, a longjmp or a change of stack.
+ * Only after the last can a return still come to one, and then what ran in between is not known.
+ */
+static void pop_frames(struct task *task, uint64_t pc, uint64_t sp)
+{
+	struct account *account = &task->account;
+	struct map *abandoned = &task->exact->results.abandoned_returns;
+	const struct frame *frames = account->frames.items;
+	size_t before = account->frames.count, count = before;
+
+	while (count && (sp > frames[count - 1].highest || sp < frames[count - 1].lowest)) {
+		if (frames[--count].return_pc)
+			continue;
+		account->in_function = false;
+		for (size_t callee = count + 1; callee < before; callee++)
+			map_slot(abandoned, frames[callee].return_pc);
+	}
+	account->frames.count = count;
+	bool expected = count < before && frames[count].return_pc == pc;
+	if (pc && account->returning && !expected && abandoned->count && map_find(abandoned, pc))
+		engine_refuse(task->exact,
+			      "a call of %s was suspended by a change of stack, as in a coroutine",
+			      scope_function(task->exact->options.scope));
+}
+
 static void follow_stack(struct task *task, uint64_t pc, uint64_t sp)
 {
 	struct account *account = &task->account;
 
-	while (account->frames.count &&
-	       (sp > VEC_LAST(&account->frames).highest || sp < VEC_LAST(&account->frames).lowest))
-		account->in_function &= VEC_POP(&account->frames).return_pc != 0;
+	pop_frames(task, pc, sp);
 	if (account->pending_return)
 		push_frame(account, account->pending_return, sp);
 	account->pending_return = 0;
@@ -82,6 +107,7 @@ static void replay_block(struct task *task, const struct counted_block *block,
 			replay_instruction(task, pc, 1);
 	if (calls)
 		account->pending_return = pc;
+	account->returning = length && facts[length - 1].flags & FACT_RETURN;
 }
 
 void replay_trace(struct task *task, unsigned unfinished)

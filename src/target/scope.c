@@ -196,8 +196,8 @@ static bool visit_file(const char *path, elf_function_visitor *visit, struct sea
 	return !elf_file_open(&file, path) || elf_file_functions(&file, visit, search);
 }
 
-static struct error *refuse_symbol(const char *option, struct search *search, const code_files *files,
-				   const char *whose)
+static struct error *refuse_symbol(const char *option, struct search *search,
+				   const code_files *files, const char *whose)
 {
 	const char *typed = search->name->typed;
 	bool stripped = false;
@@ -224,7 +224,8 @@ static struct error *check_symbol(const char *option, const struct symbol_name *
 		return NULL;
 	for (size_t i = 0; i < files->count && !search.found; i++)
 		visit_file(files->items[i], seek, &search);
-	return search.found && !search.indirect ? NULL : refuse_symbol(option, &search, files, whose);
+	return search.found && !search.indirect ? NULL
+						: refuse_symbol(option, &search, files, whose);
 }
 
 static bool has_markers(const char *path)

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <tally.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define PAGES 16384
@@ -316,6 +317,28 @@ static void deep(void)
 	touch(100);
 }
 
+static ucontext_t outer, inner;
+
+KEPT void yielder(void)
+{
+	touch(5);
+	swapcontext(&inner, &outer);
+	touch(50);
+}
+
+static void coroutine(void)
+{
+	static char stack[16 * PAGE];
+
+	getcontext(&inner);
+	inner.uc_stack =
+		(stack_t){ .ss_sp = memset(stack, 0, sizeof(stack)), .ss_size = sizeof(stack) };
+	inner.uc_link = &outer;
+	makecontext(&inner, yielder, 0);
+	swapcontext(&outer, &inner);
+	swapcontext(&outer, &inner);
+}
+
 static void many_names(void)
 {
 	char name[16];
@@ -387,6 +410,7 @@ static const struct {
 	{ "crash", crash },
 	{ "idle", idle },
 	{ "deep", deep },
+	{ "coroutine", coroutine },
 };
 
 /* Takes the faults of the code and the stack beforehand, which leaves only those of touch(). */
