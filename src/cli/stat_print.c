@@ -4,14 +4,35 @@
 #include "measure/metrics.h"
 #include "view/escape.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static struct error *open_output(struct output *output, const struct stat_settings *set)
+static struct error *open_file(struct stat_printer *printer, const struct stat_settings *set)
 {
+	struct stat file;
+
+	TRY(output_open(&printer->output, set->path, OUTPUT_APPEND));
+	printer->holds_earlier = !set->append && !fstat(fileno(printer->output.stream), &file) &&
+				 S_ISREG(file.st_mode) && file.st_size;
+	return NULL;
+}
+
+/* An earlier result stays until there is a new one, whatever becomes of the run. */
+static struct error *drop_earlier(struct stat_printer *printer)
+{
+	if (printer->holds_earlier && ftruncate(fileno(printer->output.stream), 0))
+		return error_from_errno(errno, "cannot write %s", printer->output.name);
+	printer->holds_earlier = false;
+	return NULL;
+}
+
+static struct error *open_output(struct stat_printer *printer, const struct stat_settings *set)
+{
+	struct output *output = &printer->output;
+
 	if (set->path && strcmp(set->path, "-") != 0)
-		return output_open(output, set->path,
-				   set->append ? OUTPUT_APPEND : OUTPUT_TRUNCATE);
+		return open_file(printer, set);
 	if (set->log_fd < 0)
 		return output_open_fd(output, STDERR_FILENO, "standard error");
 	AUTO_FREE char *name = must_format("descriptor %d", set->log_fd);
@@ -66,7 +87,7 @@ struct error *stat_printer_open(struct stat_printer *printer, const struct stat_
 	*printer = (struct stat_printer){ .settings = set, .prometheus.split = set->split };
 	if (set->prometheus)
 		TRY(check_replaceable(set->prometheus));
-	TRY(open_output(&printer->output, set));
+	TRY(open_output(printer, set));
 	printer->view = make_view(set, printer->output.stream, subject);
 	printer->remarks = stream_for_remarks(printer);
 	if (set->path && printer->remarks == printer->view.out)
@@ -121,6 +142,7 @@ struct error *stat_print_interval(void *context, struct measurement *interval, u
 {
 	struct stat_printer *printer = context;
 
+	TRY(drop_earlier(printer));
 	write_rows(printer, interval, (struct stat_sheet){ .is_interval = true, .at_ns = at_ns });
 	TRY(write_remarks(printer, interval, "# "));
 	return update_textfile(printer, &interval->rows);
@@ -141,6 +163,7 @@ struct error *stat_print_total(struct stat_printer *printer, struct measurement 
 {
 	const struct stat_settings *set = printer->settings;
 
+	TRY(drop_earlier(printer));
 	if (set->interval_ms && !set->summary) {
 		rows_free(&total->rows);
 		return write_remarks(printer, total, "# ");
