@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bench import compare_trials, exact_memory, exact_speed, library, reading, recording, stat_cost
+from bench import kills, load, python_tests
 from bench.harness import Bench
 
 
@@ -26,4 +27,8 @@ SUITES = {
     "report-dwarf": Suite(reading.dwarf, "report on 10,000 DWARF samples of cc1, beside perf"),
     "compare": Suite(compare_trials.run, "what compare catches, with the other core busy"),
     "library": Suite(library.run, "a reading through libtally, beside a bare read"),
+    "load": Suite(load.many_tasks, "10,000 processes and 1,000 threads", False),
+    "long": Suite(load.ten_minutes, "ten minutes of stat -I and of record", False),
+    "kills": Suite(kills.run, "tally and the program, killed at random moments", False),
+    "python-tests": Suite(python_tests.run, "Python's own tests, native and exact", False),
 }

@@ -1,0 +1,39 @@
+"""Short forms of the suites load, long and kills of ./dev bench."""
+
+import platform
+
+import pytest
+from bench import kills, load
+from support.run import ROOT, compile_program, json_rows, tally
+
+
+@pytest.fixture(scope="module")
+def churn(tmp_path_factory):
+    if platform.machine() != "x86_64":
+        pytest.skip("the exact engine translates only x86-64")
+    (row,) = json_rows(tally("stat", "-j", "-e", "page-faults:u", "true").stderr)
+    if row["count"] is None:
+        pytest.skip(row["detail"])
+    source = ROOT / "bench" / "programs" / "churn.c"
+    return compile_program(source, tmp_path_factory.mktemp("load") / "churn", "-static")
+
+
+@pytest.mark.parametrize("kind, size", [("processes", 30), ("threads", 100)])
+@pytest.mark.parametrize("use", load.USES)
+def test_tally_does_not_grow_with_the_tasks_that_have_ended(churn, use, kind, size):
+    result = load.endure(use, churn, kind, size)
+    assert result.growth.kb <= load.MOST_GROWTH_KB
+    assert (result.growth.descriptors, result.growth.threads, result.survivors) == (0, 0, 0)
+
+
+def test_kills_at_random_moments_leave_no_process_and_lose_no_file(churn):
+    assert [fault for seed in range(40) if (fault := kills.trial(churn, seed))] == []
+
+
+def test_an_earlier_result_stays_until_there_is_a_new_one(tmp_path):
+    output = tmp_path / "counts"
+    output.write_text(kills.EARLIER * 1000)
+    stat = "stat", "-j", "-e", "task-clock", "-o", output
+    assert tally(*stat, tmp_path / "missing").returncode == 127
+    assert tally(*stat, "cat", output).stdout == kills.EARLIER * 1000
+    assert len(json_rows(output.read_text())) == len(output.read_text().splitlines()) == 1
