@@ -242,19 +242,26 @@ void account_fork(struct task *child, struct task *parent)
 	regions_fork(&child->account.open_regions, &parent->account.open_regions);
 }
 
+struct exact_thread account_thread(const struct task *task, struct weight count)
+{
+	struct exact_thread thread = { .pid = task->pid,
+				       .tid = task->tid,
+				       .counts = { (uint64_t)count.instructions,
+						   (uint64_t)count.branches } };
+
+	memcpy(thread.comm, task->comm, sizeof(thread.comm));
+	return thread;
+}
+
 void account_close(struct task *task)
 {
 	struct account *account = &task->account;
-	struct exact_thread *ended =
-		VEC_PUSH(&task->exact->results.ended,
-			 (struct exact_thread){
-				 .pid = task->pid,
-				 .tid = task->tid,
-				 .counts = { (uint64_t)account->counted.instructions,
-					     (uint64_t)account->counted.branches },
-			 });
+	struct results *results = &task->exact->results;
 
-	memcpy(ended->comm, task->comm, sizeof(ended->comm));
+	add(&results->ended_total, account->counted, 1);
+	results->ended_count++;
+	if (task->exact->options.per_thread)
+		VEC_PUSH(&results->ended, account_thread(task, account->counted));
 	flush_profile(task);
 	account_abandon_regions(task);
 	map_free(&account->per_address);

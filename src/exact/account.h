@@ -35,7 +35,9 @@ struct mix {
 };
 
 struct results {
-	VEC(struct exact_thread) ended;
+	VEC(struct exact_thread) ended; /* only with `per_thread` */
+	struct weight ended_total;
+	size_t ended_count;
 	struct regions regions;
 	struct map abandoned_returns; /* of the frames that --only-in has left with no return */
 	struct mix mix;
@@ -56,6 +58,7 @@ void account_mark_region(struct task *task, const char *name, bool begin);
 /* For a task that has left its space. */
 void account_abandon_regions(struct task *task);
 void account_fork(struct task *child, struct task *parent);
+struct exact_thread account_thread(const struct task *task, struct weight count);
 void account_close(struct task *task);
 bool account_in_scope(const struct task *task);
 /* The first `length` instructions of a block ran `times` times. */

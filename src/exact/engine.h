@@ -53,6 +53,7 @@ struct task {
 	bool adopted;	  /* it is known where it came from; until then it is not resumed */
 	bool wants_space; /* false only for a command before its execve */
 	bool fresh_image; /* it has not run since execve */
+	bool attached;	  /* its program was running before the engine came */
 	bool stopped;	  /* in a stop that has been waited for */
 	bool listening;	  /* in a job-control stop */
 	bool in_vfork;	  /* it cannot be stopped until its child lets go */
@@ -82,6 +83,7 @@ struct task {
 	struct range second_range;   /* ERRAND_REMAP: where mremap moves to */
 	struct translation obstacle; /* ERRAND_STEP */
 	bool stepping;
+	bool finishing_write;	/* a short one; `registers` stays the state after its first part */
 	bool delivering;	/* a signal; `registers` is the state that it interrupted */
 	struct range remapping; /* by a system call that was let through, and may be under way */
 	uint64_t random_state;

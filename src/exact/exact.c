@@ -112,30 +112,29 @@ const struct cause *exact_cause(struct exact *exact)
 	return cause;
 }
 
+/* Brings each task's `reading` up to date, and returns with the lock held. */
+static void lock_with_readings(struct exact *exact)
+{
+	pthread_mutex_lock(&exact->lock);
+	if (exact->done)
+		return;
+	exact->wants_reading = true;
+	sem_post(&exact->wake);
+	pthread_mutex_unlock(&exact->lock);
+	await_reply(exact);
+	pthread_mutex_lock(&exact->lock);
+}
+
 size_t exact_read_threads(struct exact *exact, struct exact_thread **threads)
 {
 	VEC(struct exact_thread) list = { 0 };
 
-	pthread_mutex_lock(&exact->lock);
-	if (!exact->done) {
-		exact->wants_reading = true;
-		sem_post(&exact->wake);
-		pthread_mutex_unlock(&exact->lock);
-		await_reply(exact);
-		pthread_mutex_lock(&exact->lock);
-	}
+	lock_with_readings(exact);
 	VEC_EACH(thread, &exact->results.ended)
 		VEC_PUSH(&list, *thread);
-	EACH_TASK(task, exact) {
-		struct exact_counts counts = { (uint64_t)task->reading.instructions,
-					       (uint64_t)task->reading.branches };
-
+	EACH_TASK(task, exact)
 		if (task->wants_space)
-			memcpy(VEC_PUSH(&list,
-					(struct exact_thread){ task->pid, task->tid, "", counts })
-				       ->comm,
-			       task->comm, sizeof(task->comm));
-	}
+			VEC_PUSH(&list, account_thread(task, task->reading));
 	pthread_mutex_unlock(&exact->lock);
 	*threads = list.items;
 	return list.count;
@@ -143,13 +142,14 @@ size_t exact_read_threads(struct exact *exact, struct exact_thread **threads)
 
 struct exact_counts exact_read(struct exact *exact)
 {
-	AUTO_FREE struct exact_thread *threads;
-	struct exact_counts sum = { 0 };
-
-	for (size_t i = exact_read_threads(exact, &threads); i--;) {
-		sum.instructions += threads[i].counts.instructions;
-		sum.branches += threads[i].counts.branches;
+	lock_with_readings(exact);
+	struct exact_counts sum = { (uint64_t)exact->results.ended_total.instructions,
+				    (uint64_t)exact->results.ended_total.branches };
+	EACH_TASK(task, exact) {
+		sum.instructions += (uint64_t)task->reading.instructions;
+		sum.branches += (uint64_t)task->reading.branches;
 	}
+	pthread_mutex_unlock(&exact->lock);
 	return sum;
 }
 
@@ -167,7 +167,7 @@ size_t exact_mix(struct exact *exact, const struct exact_total **totals)
 
 const char *exact_variation(struct exact *exact)
 {
-	size_t tasks = exact->results.ended.count;
+	size_t tasks = exact->results.ended_count;
 
 	if (!exact->options.reproducible)
 		return NULL;

@@ -30,6 +30,7 @@ struct exact_options {
 	const struct scope *scope; /* --start-at and --only-in; NULL counts everything */
 	bool reproducible;
 	bool mix;
+	bool per_thread; /* keep the count of each ended thread, for exact_read_threads() */
 	enum exact_profile profile;
 	uint64_t period;
 	bool call_stacks;
@@ -76,7 +77,7 @@ const struct cause *exact_cause(struct exact *exact);
 
 /* The totals so far. May be called at any time; running threads are paused for the reading. */
 struct exact_counts exact_read(struct exact *exact);
-/* The same for each thread, ended ones too. The caller frees the array. */
+/* The same for each thread; with `per_thread`, ended ones too. The caller frees the array. */
 size_t exact_read_threads(struct exact *exact, struct exact_thread **threads);
 
 /*

@@ -22,6 +22,9 @@ void machine_go_native(struct task *task);
 /* Why this task cannot be translated, or NULL. */
 const char *machine_objection(const struct task *task);
 
+/* As a seccomp filter sees it. */
+extern const uint32_t machine_audit_architecture;
+
 uint64_t machine_pc(const struct task *task);
 uint64_t machine_sp(const struct task *task);
 /* Where a task that is in a system call will go on in the program. */

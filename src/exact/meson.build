@@ -17,6 +17,7 @@ sources += files(
   'records.c',
   'replay.c',
   'request.c',
+  'seccomp.c',
   'server.c',
   'space.c',
   'stops.c',

@@ -151,15 +151,28 @@ static int64_t map_windows(struct task *task, struct space *space, int remote_fd
 }
 
 /* The process makes the file itself, so this works whatever its user and namespaces are. */
-static int64_t share_memory(struct task *task, struct space *space)
+static int64_t create_file(struct task *task, struct space *space)
 {
-	uint64_t empty_name = ALIGN_DOWN(space->syscall_pc, CODE_PAGE_SIZE);
+	uint64_t name = ALIGN_DOWN(space->syscall_pc, CODE_PAGE_SIZE);
+	struct rlimit usual;
 	char byte;
 
-	while (space_read(space, empty_name, &byte, 1) && byte)
-		empty_name++;
-	int64_t fd = call(task, space, SYS_memfd_create,
-			  (uint64_t[6]){ empty_name, MFD_CLOEXEC | MFD_ALLOW_SEALING });
+	while (space_read(space, name, &byte, 1) && byte)
+		name++;
+	const uint64_t arguments[6] = { name, MFD_CLOEXEC | MFD_ALLOW_SEALING };
+	int64_t fd = call(task, space, SYS_memfd_create, arguments);
+	if (fd != -EMFILE || prlimit(task->pid, RLIMIT_NOFILE, NULL, &usual))
+		return fd;
+	prlimit(task->pid, RLIMIT_NOFILE, &(struct rlimit){ usual.rlim_max, usual.rlim_max }, NULL);
+	fd = call(task, space, SYS_memfd_create, arguments);
+	prlimit(task->pid, RLIMIT_NOFILE, &usual, NULL);
+	return fd;
+}
+
+static int64_t share_memory(struct task *task, struct space *space)
+{
+	int64_t fd = create_file(task, space);
+
 	if (fd < 0)
 		return fd;
 	int64_t error = map_windows(task, space, (int)fd);

@@ -58,7 +58,7 @@ static void go_on(struct task *task)
 		task_bounce(task, 0);
 	} else {
 		machine_enter(task);
-		task_resume(task, PTRACE_CONT, 0);
+		task_resume(task, task->finishing_write ? PTRACE_SYSCALL : PTRACE_CONT, 0);
 	}
 }
 
@@ -214,11 +214,26 @@ static void on_death(struct exact *exact, const struct trace_event *event)
 		task_end(task);
 }
 
+/* Only a task that is finishing a write has these. */
+static void on_syscall_stop(struct task *task)
+{
+	struct __ptrace_syscall_info info = { 0 };
+
+	ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
+	if (info.op == PTRACE_SYSCALL_INFO_ENTRY)
+		task_resume(task, PTRACE_SYSCALL, 0);
+	else
+		task_bounce(task, 0);
+}
+
 static void on_event(struct task *task, int status)
 {
 	switch (status >> 16) {
 	case 0:
-		on_signal(task, WSTOPSIG(status));
+		if (WSTOPSIG(status) == SYSCALL_STOP)
+			on_syscall_stop(task);
+		else
+			on_signal(task, WSTOPSIG(status));
 		break;
 	case PTRACE_EVENT_STOP:
 		on_trap(task, WSTOPSIG(status) != SIGTRAP);

@@ -3,6 +3,7 @@
 #include "exact/guard.h"
 #include "exact/machine.h"
 #include "exact/records.h"
+#include "exact/seccomp.h"
 #include "exact/space.h"
 #include "host/files.h"
 #include "target/target.h"
@@ -61,6 +62,7 @@ void task_adopt(struct task *parent, pid_t tid, uint64_t flags)
 	child->pid = flags & CLONE_THREAD ? parent->pid : tid;
 	memcpy(child->comm, parent->comm, sizeof(child->comm));
 	child->adopted = child->wants_space = true;
+	child->attached = parent->attached;
 	child->random_state = ++parent->random_state * 0x2545f4914f6cdd1d;
 	if (parent->space)
 		inherit_memory(child, parent, flags);
@@ -90,7 +92,7 @@ struct task *task_exec(struct task *task, pid_t former)
 	replay_exec(task);
 	task->pid = task->tid = pid;
 	task->adopted = task->wants_space = task->fresh_image = task->stopped = true;
-	task->has_registers = false;
+	task->has_registers = task->attached = false;
 	read_comm(task);
 	records_comm(task, true);
 	return task;
@@ -110,6 +112,9 @@ bool task_settle_in(struct task *task)
 	struct space *shared = task->expected_in ? task->expected_in : space_of_process(task);
 	const char *objection = machine_objection(task);
 
+	if (!objection && task->attached && !seccomp_filters_are_harmless(task))
+		objection =
+			"it is confined by seccomp, perhaps against calls that the engine needs";
 	if (objection) {
 		task_refuse_with(task, objection, 0);
 		return false;

@@ -3,6 +3,8 @@
 
 #include "exact/engine.h"
 
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+
 /* The task with this tid, made if there is none. */
 struct task *task_get(struct exact *exact, pid_t tid);
 /* Takes in the child that `parent` has made. */

@@ -4,6 +4,8 @@
 #include "exact/records.h"
 #include "exact/space.h"
 #include "exact/task.h"
+#include "target/code_files.h"
+#include "target/elf_file.h"
 #include "target/task.h"
 
 #include <errno.h>
@@ -117,7 +119,7 @@ static size_t seize_threads(struct exact *exact)
 
 		if (task) {
 			memcpy(task->comm, thread->comm, sizeof(task->comm));
-			task->wants_space = true;
+			task->wants_space = task->attached = true;
 			records_comm(task, false);
 			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
 			count++;
@@ -130,6 +132,30 @@ static size_t seize_threads(struct exact *exact)
 	return count;
 }
 
+/* tcmalloc and librseq list theirs in this section. It is too late to refuse them rseq. */
+static void refuse_restartable_sequences(struct exact *exact)
+{
+	AUTO(code_files_free) code_files files = { 0 };
+
+	VEC_EACH(pid, target_processes(exact->target))
+		code_files_of_process(*pid, &files);
+	VEC_EACH(path, &files) {
+		AUTO(elf_file_close) struct elf_file file;
+
+		if (elf_file_open(&file, *path) && elf_file_has_section(&file, "__rseq_cs"))
+			engine_refuse(exact,
+				      "%s has restartable sequences, which translation breaks",
+				      *path);
+	}
+}
+
+static void seize_processes(struct exact *exact)
+{
+	refuse_restartable_sequences(exact);
+	while (seize_threads(exact))
+		;
+}
+
 static void seize_target(struct exact *exact)
 {
 	if (target_is_command(exact->target))
@@ -137,8 +163,7 @@ static void seize_target(struct exact *exact)
 	else if (target_single_threads(exact->target)->count)
 		engine_refuse(exact, "a thread cannot be translated apart from its process");
 	else
-		while (seize_threads(exact))
-			;
+		seize_processes(exact);
 }
 
 /* A task that is about to trace the others goes last. */

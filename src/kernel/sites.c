@@ -56,7 +56,7 @@ const struct site *sites_find(const struct sites *sites, uint64_t address)
 		       sizeof(struct site), by_address);
 }
 
-static void add_mapping(struct sites *sites, const struct code_mapping *mapping,
+static void add_mapping(struct sites *sites, const struct mapped_code *mapping,
 			const struct scope *scope)
 {
 	VEC_EACH(place, scope_places_in(scope, mapping->path)) {

@@ -207,9 +207,11 @@ struct meter *exact_meter_create(struct bench *bench)
 	const struct measure_request *request = bench->request;
 	struct exact_meter *meter = NEW(struct exact_meter);
 
-	meter->exact = exact_create(&(struct exact_options){ .scope = request->scope,
-							     .reproducible = request->reproducible,
-							     .mix = request->mix });
+	meter->exact = exact_create(
+		&(struct exact_options){ .scope = request->scope,
+					 .reproducible = request->reproducible,
+					 .mix = request->mix,
+					 .per_thread = request->split == SPLIT_THREAD });
 	meter->meter = (struct meter){ &type, bench, !exact_start(meter->exact, bench->target) };
 	meter->ledger.enabled = bench->starts_enabled;
 	return &meter->meter;

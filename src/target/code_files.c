@@ -151,7 +151,7 @@ int code_files_of_process(pid_t pid, code_files *files)
 }
 
 /* A file that has been deleted or replaced is still behind the links that procfs keeps. */
-static char *reachable_path(pid_t tid, const struct code_mapping *mapping, const char *name)
+static char *reachable_path(pid_t tid, const struct mapped_code *mapping, const char *name)
 {
 	AUTO_FREE char *exe = must_format("/proc/%d/exe", tid);
 	AUTO_FREE char *exe_name = must_calloc(strlen(name) + 2, 1);
@@ -173,7 +173,7 @@ int code_mappings_read(pid_t tid, code_mappings *mappings)
 	if (!maps)
 		return errno;
 	for (size_t size = 0; getline(&line, &size, maps) > 0;) {
-		struct code_mapping mapping;
+		struct mapped_code mapping;
 		char access[5], *name = strchr(line, '/');
 
 		if (!name ||

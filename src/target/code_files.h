@@ -22,12 +22,12 @@ bool code_files_of_command(char *const argv[], bool with_libc, code_files *files
 /* Appends those that are mapped. Gives 0 or the errno. */
 int code_files_of_process(pid_t pid, code_files *files);
 
-struct code_mapping {
+struct mapped_code {
 	uint64_t start, end, offset;
 	char *path; /* by which tally reaches the file, from outside its mount namespace too */
 };
 
-typedef VEC(struct code_mapping) code_mappings;
+typedef VEC(struct mapped_code) code_mappings;
 
 /* The private executable mappings of files. Gives 0 or the errno. */
 int code_mappings_read(pid_t tid, code_mappings *mappings);

@@ -188,3 +188,17 @@ bool elf_file_functions(const struct elf_file *file, elf_function_visitor *visit
 	AUTO(elf_file_close) struct elf_file debug;
 	return elf_file_open(&debug, path) && visit_tables(file, debug.elf, visit, context);
 }
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    !strcmp(elf_strptr(file->elf, names, header.sh_name) ?: "", name))
+			return true;
+	return false;
+}

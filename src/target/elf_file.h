@@ -31,6 +31,8 @@ bool elf_file_needs_libraries(const struct elf_file *file);
 /* Whether it is such a library itself, or the loader. */
 bool elf_file_is_library(const struct elf_file *file);
 
+bool elf_file_has_section(const struct elf_file *file, const char *name);
+
 /* Appends the markers of tally.h. */
 void elf_file_markers(const struct elf_file *file, scope_places *places);
 /*

@@ -1,6 +1,7 @@
 """Running a command natively and under the exact engine, in the same surroundings."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -175,6 +176,7 @@ def caches(pid):
     ]
 
 
+@functools.cache
 def symbols(executable):
     lines = run("nm", "--defined-only", executable).stdout.splitlines()
     return {name: int(address, 16) for address, _, name in map(str.split, lines)}

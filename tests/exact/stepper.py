@@ -49,9 +49,9 @@ class Trace(NamedTuple):
         return counts_of(self.steps)
 
 
-def trace(stepper, *command, **options):
+def trace(stepper, *command, start=0, **options):
     with tempfile.NamedTemporaryFile() as file:
-        outcome = natively(stepper, file.name, *command, **options)
+        outcome = natively(stepper, file.name, start, *command, **options)
         return Trace(outcome, list(map(Step._make, struct.iter_unpack("<Qii", file.read()))))
 
 

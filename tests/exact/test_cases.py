@@ -2,9 +2,10 @@
 
 import pytest
 from exact.cases import cases_in
-from exact.engine import PASSED, measure, natively
+from exact.engine import PASSED, measure, natively, symbols
 
 CASES = cases_in("signals.c", "tasks.c", "memory.c", "refusals.c")
+FROM_MAIN = ["--start-at=main"]  # libc's start-up would be nine tenths of the steps
 
 
 def each(kind):
@@ -13,14 +14,14 @@ def each(kind):
 
 
 def stepped_counts(step, command):
-    trace = step(*command)
+    trace = step(*command, start=symbols(command[0])["main"])
     assert trace.outcome == PASSED
     return trace.counts
 
 
 @each("STEPPED")
 def test_count_is_the_steppers(program, step, case):
-    measured = measure(*case.command(program))
+    measured = measure(*case.command(program), flags=FROM_MAIN)
     assert measured.outcome == PASSED
     assert measured.counts == stepped_counts(step, case.command(program))
 
@@ -29,7 +30,7 @@ def test_count_is_the_steppers(program, step, case):
 def test_count_of_many_rounds_is_the_steppers(program, step, case):
     rounds = int(case.parameter)
     once, twice = (stepped_counts(step, case.command(program, few)) for few in (1, 2))
-    measured = measure(*case.command(program, rounds))
+    measured = measure(*case.command(program, rounds), flags=FROM_MAIN)
     assert measured.outcome == PASSED
     assert measured.counts == once + (twice - once) * (rounds - 1)
 

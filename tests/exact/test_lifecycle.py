@@ -143,7 +143,7 @@ def test_stopped_process_stays_stopped(program):
 
 
 def test_busy_threads_survive_many_visits(program):
-    with started(program("exact/busy.c")) as process:
+    with started(program("exact/busy.c"), env={"GLIBC_TUNABLES": ""}) as process:
         assert process.stdout.read(1) == b"!"
         for visit in range(30):
             with attached(process.pid) as tally:
@@ -159,3 +159,29 @@ def test_sigkill_of_tally_kills_an_attached_process_rather_than_hang_it(program)
     with echoing(program) as process, attached(process.pid) as tally:
         tally.process.kill()
         assert process.wait(TIMEOUT) == -signal.SIGKILL
+
+
+@pytest.mark.parametrize(
+    "name, words",
+    [
+        ("waits_under_a_deadly_filter", "seccomp"),
+        ("waits_under_a_harmless_filter", None if os.geteuid() == 0 else "seccomp"),
+    ],
+)
+def test_process_under_seccomp_survives_a_visit(program, name, words):
+    with started(*named("refusals.c", name).command(program)) as process:
+        eventually(lambda: is_reading_input(process.pid))
+        with session("-p", process.pid, "sleep", "0.2") as tally:
+            refusal = tally.finish().refusal
+        assert process.communicate(timeout=TIMEOUT)[0] == b"" and process.returncode == 0
+    if refusal and (refusal.startswith("ptrace-denied") or status_field("self", "Seccomp") != "0"):
+        pytest.skip(refusal)
+    assert words in refusal if words else refusal is None
+
+
+def test_process_with_restartable_sequences_is_left_alone(program):
+    with started(program("exact/echo.S", "-DRESTARTABLE")) as process:
+        echo(process, process.pid)
+        with session("-p", process.pid, "true") as tally:
+            assert "restartable sequences" in tally.finish().refusal
+        echo(process, process.pid)

@@ -20,7 +20,7 @@ def public():
         pytest.skip("only root can become another user")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
-        shutil.copy(TALLY, folder)
+        shutil.copy(TALLY, Path(folder) / "tally")
         yield Path(folder)
 
 

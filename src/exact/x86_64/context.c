@@ -161,12 +161,27 @@ static bool recover(struct task *task)
 	return true;
 }
 
+static bool leave_write(struct task *task)
+{
+	uint64_t done = task->space->code.address + runtime_offset(runtime_syscall_done);
+	struct user_regs_struct rest;
+
+	if (ptrace(PTRACE_GETREGS, task->tid, 0, &rest))
+		return false;
+	restart_merge_write(&task->registers, &rest, rest.rip == done);
+	task->translated = task->finishing_write = false;
+	task->has_registers = true;
+	return true;
+}
+
 bool machine_leave(struct task *task)
 {
 	struct user_regs_struct *registers = &task->registers;
 
 	if (task->has_registers)
 		return true;
+	if (task->finishing_write)
+		return leave_write(task);
 	if (ptrace(PTRACE_GETREGS, task->tid, 0, registers))
 		return false;
 	if (task->birth_pc)
@@ -191,6 +206,7 @@ bool machine_leave(struct task *task)
 void machine_enter(struct task *task)
 {
 	struct user_regs_struct registers = task->registers;
+	bool writing = restart_short_write(task, &registers);
 	bool in_syscall = is_interrupted(&registers);
 
 	*slot64(task, SLOT_STOLEN) = registers.r11;
@@ -207,7 +223,8 @@ void machine_enter(struct task *task)
 		registers.orig_rax = (register_value)-1;
 	registers.gs_base = area_address(task);
 	task->translated = !ptrace(PTRACE_SETREGS, task->tid, 0, &registers);
-	if (task->translated && in_syscall)
+	task->finishing_write = task->translated && writing;
+	if (task->translated && in_syscall && !writing)
 		machine_count_syscall(task, task->registers.rip, 1);
 }
 

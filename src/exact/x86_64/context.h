@@ -21,3 +21,8 @@ static inline bool is_interrupted(const struct user_regs_struct *registers)
 
 /* restart.c. Undoes an EINTR that only tracing caused; a handler still gets the program one. */
 void restart_if_spurious(struct task *task);
+/* If the task's `registers` are those after a short write, makes these write the rest. */
+bool restart_short_write(const struct task *task, struct user_regs_struct *registers);
+/* Adds the outcome of that to the program's own call. */
+void restart_merge_write(struct user_regs_struct *program, const struct user_regs_struct *rest,
+			 bool was_made);

@@ -10,7 +10,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#define SYSCALL_STOP (SIGTRAP | 0x80)
 #define FLAG_TRAP 0x100
 
 const uint8_t *machine_find_syscall(const uint8_t *bytes, size_t size)

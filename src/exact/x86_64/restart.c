@@ -1,12 +1,18 @@
 /*
  * Under ptrace, a signal that the program ignores still wakes it, and so does the tracer's own
- * interrupt. The kernel starts most system calls again unnoticed, but these would return EINTR.
+ * interrupt. The kernel starts most system calls again unnoticed, but some would return EINTR,
+ * and a long write would be cut short.
  */
 #include "exact/space.h"
 #include "exact/x86_64/context.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
 
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
@@ -17,7 +23,9 @@ enum timeout_form {
 	MILLISECONDS_IN_R10,
 	TIMESPEC_IN_RDX,
 	TIMESPEC_IN_R10,
-	TIMESPEC_IN_R8
+	TIMESPEC_IN_R8,
+	SOCKET_RECEIVING,
+	SOCKET_SENDING,
 };
 
 static const struct waiting_call {
@@ -33,19 +41,30 @@ static const struct waiting_call {
 	{ SYS_io_getevents, TIMESPEC_IN_R8, 0 },
 	{ SYS_semop, NO_TIMEOUT, 0 },
 	{ SYS_io_uring_enter, NO_TIMEOUT, 0 },
-	/* On a socket with a timeout. */
-	{ SYS_accept, NO_TIMEOUT, 0 },
-	{ SYS_accept4, NO_TIMEOUT, 0 },
-	{ SYS_read, NO_TIMEOUT, 0 },
-	{ SYS_readv, NO_TIMEOUT, 0 },
-	{ SYS_recvfrom, NO_TIMEOUT, 0 },
-	{ SYS_recvmsg, NO_TIMEOUT, 0 },
-	{ SYS_recvmmsg, NO_TIMEOUT, 0 },
-	{ SYS_write, NO_TIMEOUT, 0 },
-	{ SYS_writev, NO_TIMEOUT, 0 },
-	{ SYS_sendto, NO_TIMEOUT, 0 },
-	{ SYS_sendmsg, NO_TIMEOUT, 0 },
+	{ SYS_accept, SOCKET_RECEIVING, -EAGAIN },
+	{ SYS_accept4, SOCKET_RECEIVING, -EAGAIN },
+	{ SYS_read, SOCKET_RECEIVING, -EAGAIN },
+	{ SYS_readv, SOCKET_RECEIVING, -EAGAIN },
+	{ SYS_recvfrom, SOCKET_RECEIVING, -EAGAIN },
+	{ SYS_recvmsg, SOCKET_RECEIVING, -EAGAIN },
+	{ SYS_recvmmsg, SOCKET_RECEIVING, -EAGAIN },
+	{ SYS_write, SOCKET_SENDING, -EAGAIN },
+	{ SYS_writev, SOCKET_SENDING, -EAGAIN },
+	{ SYS_sendto, SOCKET_SENDING, -EAGAIN },
+	{ SYS_sendmsg, SOCKET_SENDING, -EAGAIN },
 };
+
+static uint64_t socket_timeout_ns(const struct task *task, int option)
+{
+	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, task->pid, 0);
+	AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_getfd, process, task->registers.rdi, 0);
+	struct timeval limit;
+
+	if (getsockopt(fd, SOL_SOCKET, option, &limit, &(socklen_t){ sizeof(limit) }) ||
+	    !timerisset(&limit))
+		return UINT64_MAX;
+	return (uint64_t)MIN(limit.tv_sec, INT32_MAX) * 1000000000 + (uint64_t)limit.tv_usec * 1000;
+}
 
 static uint64_t timeout_ns(const struct task *task, enum timeout_form form)
 {
@@ -57,6 +76,8 @@ static uint64_t timeout_ns(const struct task *task, enum timeout_form form)
 
 	if (form == MILLISECONDS_IN_R10)
 		return (int)registers->r10 < 0 ? UINT64_MAX : (uint32_t)registers->r10 * 1000000ull;
+	if (form == SOCKET_RECEIVING || form == SOCKET_SENDING)
+		return socket_timeout_ns(task, form == SOCKET_SENDING ? SO_SNDTIMEO : SO_RCVTIMEO);
 	if (form == NO_TIMEOUT || !task->space ||
 	    !space_read(task->space, address, &timeout, sizeof(timeout)))
 		return UINT64_MAX;
@@ -92,4 +113,61 @@ void restart_if_spurious(struct task *task)
 			registers->rax = (uint64_t)(has_timed_out(task, call) ? call->on_timeout
 									      : -ERESTARTNOHAND);
 	}
+}
+
+/* What a write has left of the buffer in which it stopped. Empty if it was no write, or is whole.
+ */
+static struct iovec unwritten(const struct task *task)
+{
+	const struct user_regs_struct *call = &task->registers;
+	bool vector = call->orig_rax == SYS_writev;
+	struct iovec part = { (void *)call->rsi, call->rdx };
+	uint64_t done = call->rax;
+
+	if ((int64_t)done <= 0 ||
+	    !(vector || call->orig_rax == SYS_write || call->orig_rax == SYS_sendto))
+		return (struct iovec){ 0 };
+	for (size_t i = 0; i < (vector ? MIN(call->rdx, IOV_MAX) : 1); i++, done -= part.iov_len) {
+		if (vector &&
+		    !space_read(task->space, call->rsi + i * sizeof(part), &part, sizeof(part)))
+			break;
+		if (done < part.iov_len)
+			return (struct iovec){ (char *)part.iov_base + done, part.iov_len - done };
+	}
+	return (struct iovec){ 0 };
+}
+
+/* No signal cuts a write to a file short, and one past its limit would raise SIGXFSZ. */
+static bool writes_to_stream(const struct task *task)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/fd/%d", task->tid, (int)task->registers.rdi);
+	struct stat file;
+
+	return !stat(path, &file) && !S_ISREG(file.st_mode);
+}
+
+bool restart_short_write(const struct task *task, struct user_regs_struct *registers)
+{
+	struct iovec rest = unwritten(task);
+
+	if (!rest.iov_len || !writes_to_stream(task))
+		return false;
+	if (registers->orig_rax == SYS_writev)
+		registers->orig_rax = SYS_write;
+	registers->rax = (uint64_t)-ERESTARTNOHAND;
+	registers->rsi = (uintptr_t)rest.iov_base;
+	registers->rdx = rest.iov_len;
+	return true;
+}
+
+void restart_merge_write(struct user_regs_struct *program, const struct user_regs_struct *rest,
+			 bool was_made)
+{
+	if (!was_made || is_interrupted(rest))
+		return;
+	if ((int64_t)rest->rax > 0)
+		program->rax += rest->rax;
+	else
+		program->orig_rax =
+			(uint64_t)-1; /* it stays short: the next write gets the error */
 }

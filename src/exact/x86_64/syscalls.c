@@ -1,6 +1,7 @@
 /* The system calls that the supervisor has to hear of. All others run with no word to it. */
 #include "exact/machine.h"
 #include "exact/random.h"
+#include "exact/seccomp.h"
 #include "exact/space.h"
 #include "exact/task.h"
 #include "exact/x86_64/runtime.h"
@@ -9,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <string.h>
@@ -22,6 +24,8 @@
 #define ARGUMENT(index) (SLOT_ARGUMENTS + 8 * (index))
 #define ALWAYS SLOT_SELF, UINT64_MAX
 #define BUFFER_MEETS_GUARDS 0, 0
+
+const uint32_t machine_audit_architecture = AUDIT_ARCH_X86_64;
 
 struct call {
 	struct task *task;
@@ -175,20 +179,27 @@ static bool on_ptrace(const struct call *call)
 	return refuse(call, "it uses ptrace itself");
 }
 
-/* The mailbox and the cache need system calls that a filter may punish. */
+static bool confine(const struct call *call, bool strictly)
+{
+	if (!strictly && seccomp_new_filter_is_harmless(call->task, call->arguments[2]))
+		return allow(call);
+	return refuse(call, "it confines itself with seccomp, against calls that the engine needs");
+}
+
 static bool on_seccomp(const struct call *call)
 {
-	bool installs = call->arguments[0] == SECCOMP_SET_MODE_STRICT ||
-			(call->arguments[0] == SECCOMP_SET_MODE_FILTER && call->arguments[2]);
+	uint32_t operation = (uint32_t)call->arguments[0];
 
-	return installs ? refuse(call, "it confines itself with seccomp") : allow(call);
+	/* Strict mode takes no flags, and libseccomp probes the kernel by giving it one. */
+	if (operation == SECCOMP_SET_MODE_STRICT && !call->arguments[1])
+		return confine(call, true);
+	return operation == SECCOMP_SET_MODE_FILTER ? confine(call, false) : allow(call);
 }
 
 static bool on_prctl(const struct call *call)
 {
-	if (call->arguments[0] == PR_SET_SECCOMP &&
-	    (call->arguments[1] == SECCOMP_MODE_STRICT || call->arguments[2]))
-		return refuse(call, "it confines itself with seccomp");
+	if (call->arguments[0] == PR_SET_SECCOMP)
+		return confine(call, call->arguments[1] == SECCOMP_MODE_STRICT);
 	if (call->arguments[0] == PR_SET_SYSCALL_USER_DISPATCH && call->arguments[1])
 		return refuse(call, "it intercepts its own system calls by their address");
 	return allow(call);
@@ -213,10 +224,13 @@ static bool on_sigaction(const struct call *call)
 	return allow(call);
 }
 
-/* The kernel would look for a restartable sequence at the program's addresses, and miss it. */
+/*
+ * The kernel would look for a restartable sequence at the program's addresses, and miss it. But
+ * once one thread is registered, glibc aborts if another cannot be.
+ */
 static bool on_rseq(const struct call *call)
 {
-	return give_result(call, -ENOSYS);
+	return call->task->attached ? allow(call) : give_result(call, -ENOSYS);
 }
 
 static bool on_getrandom(const struct call *call)

@@ -1,6 +1,6 @@
 /*
  * For a tally to attach to. Until its input ends, its threads keep checking their own work:
- * arithmetic through calls, code that they write, signals and children.
+ * arithmetic through calls, code that they write, signals, new threads and children.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -55,14 +55,22 @@ static void *write_code(void *unused)
 	return unused;
 }
 
+static void *do_nothing(void *unused)
+{
+	return unused;
+}
+
 static void *make_children(void *unused)
 {
 	for (int status;; usleep(3000)) {
 		pid_t child = fork();
+		pthread_t thread;
 
 		if (!child)
 			_exit(5);
 		check(waitpid(child, &status, 0) == child && status == 5 << 8, "a child failed");
+		check(!pthread_create(&thread, NULL, do_nothing, NULL), "no thread");
+		pthread_join(thread, NULL);
 	}
 	return unused;
 }

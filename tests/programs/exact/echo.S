@@ -16,3 +16,8 @@ _start:
 	.data
 character:
 	.byte 0
+
+#ifdef RESTARTABLE
+	.section __rseq_cs, "aw"
+	.zero 32
+#endif

@@ -165,3 +165,16 @@ UNSTEPPED(filter_traps_a_call_to_its_handler)
 	filter(SYS_getppid, SECCOMP_RET_TRAP);
 	CHECK(raw_call(SYS_getppid, 0, 0, 0) == 77);
 }
+
+/* For a tally to attach to. */
+CASE(waits_under_a_deadly_filter)
+{
+	filter(SYS_memfd_create, SECCOMP_RET_KILL_PROCESS);
+	getchar();
+}
+
+CASE(waits_under_a_harmless_filter)
+{
+	filter(SYS_getppid, SECCOMP_RET_KILL_PROCESS);
+	getchar();
+}

@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <time.h>
 
 static volatile long handled, seen_pc, seen_address, resume_pc;
@@ -283,20 +284,27 @@ UNSTEPPED(ignored_signals_neither_interrupt_a_wait_nor_keep_it_from_timing_out)
 
 static void pester_parent_then_drain(void)
 {
-	static char bytes[PAGE];
+	static uint32_t words[PAGE / 4];
 
 	close(gate.ends[1]);
-	while (read(gate.ends[0], bytes, sizeof(bytes)) > 0)
+	for (uint32_t next = 0; read(gate.ends[0], words, PAGE) > 0; next += PAGE / 4) {
+		CHECK(words[0] == next);
 		kill(getppid(), SIGWINCH);
+	}
 }
 
 UNSTEPPED(ignored_signals_do_not_shorten_a_write)
 {
-	static char bytes[256 * PAGE];
+	static uint32_t parts[3][16 * PAGE];
+	const ssize_t size = sizeof(parts[0]);
 
+	for (uint32_t i = 0; i < 3 * 16 * PAGE; i++)
+		parts[i / (16 * PAGE)][i % (16 * PAGE)] = i;
 	gate = gate_create();
 	pid_t child = in_child(pester_parent_then_drain);
-	CHECK(write(gate.ends[1], bytes, sizeof(bytes)) == sizeof(bytes));
+	CHECK(write(gate.ends[1], parts[0], size) == size);
+	CHECK(writev(gate.ends[1], (struct iovec[]){ { parts[1], size }, { parts[2], size } }, 2) ==
+	      2 * size);
 	close(gate.ends[1]);
 	CHECK(status_of(child) == 0);
 }

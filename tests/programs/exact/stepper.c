@@ -1,6 +1,7 @@
 /*
- * The oracle of the exact engine: `stepper TRACE COMMAND...` single-steps the command and all its
- * descendants, and writes one `struct step` to TRACE for each instruction that completes.
+ * The oracle of the exact engine: `stepper TRACE START COMMAND...` single-steps the command and all
+ * its descendants, and writes one `struct step` to TRACE for each instruction that completes. It
+ * begins at the address START, or if that is 0, at execve.
  *
  * It shares no code with tally, not even the decoder.
  */
@@ -11,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -44,6 +46,7 @@ struct thread {
 };
 
 enum {
+	INT3 = 0xcc,
 	MAX_THREADS = 4096,
 	FIRST_RESTART_CODE = -516,
 	LAST_RESTART_CODE = -512
@@ -231,6 +234,32 @@ static pid_t start(char **command)
 	return child;
 }
 
+static void run_to_stop(pid_t child, int request)
+{
+	int status;
+
+	if ((request && ptrace(request, child, NULL, NULL)) ||
+	    waitpid(child, &status, 0) != child || !WIFSTOPPED(status) ||
+	    WSTOPSIG(status) != SIGTRAP)
+		errx(125, "the command did not reach its start");
+}
+
+static void skip_to(pid_t child, uint64_t address)
+{
+	struct user_regs_struct regs;
+
+	run_to_stop(child, 0);
+	uint64_t word = peek(child, address);
+	ptrace(PTRACE_POKETEXT, child, address, (word & ~0xffull) | INT3);
+	run_to_stop(child, PTRACE_CONT);
+	ptrace(PTRACE_POKETEXT, child, address, word);
+	ptrace(PTRACE_GETREGS, child, NULL, &regs);
+	regs.rip = address;
+	ptrace(PTRACE_SETREGS, child, NULL, &regs);
+	prepare(thread_of(child), &regs);
+	ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
+}
+
 /* A step is several times quicker when it wakes no other CPU. */
 static void stay_on_this_cpu(void)
 {
@@ -245,13 +274,16 @@ int main(int argc, char **argv)
 {
 	int status, result = 0;
 
-	if (argc < 3)
-		errx(125, "usage: stepper TRACE COMMAND...");
+	if (argc < 4)
+		errx(125, "usage: stepper TRACE START COMMAND...");
 	trace = fopen(argv[1], "we");
 	if (!trace)
 		err(125, "%s", argv[1]);
 	stay_on_this_cpu();
-	pid_t child = start(argv + 2);
+	pid_t child = start(argv + 3);
+	uint64_t address = strtoull(argv[2], NULL, 0);
+	if (address)
+		skip_to(child, address);
 	for (pid_t tid; (tid = waitpid(-1, &status, __WALL)) > 0;) {
 		if (WIFSTOPPED(status))
 			on_stop(tid, status);
