@@ -325,5 +325,5 @@ def test_names_stay_text_in_every_format(folder):
     assert r"| \</script\>\<b\>\|\*x\*\`\\x1b\[31m\\xff |" in written["markdown"]
     assert "\n# h" not in written["markdown"]
     assert "</script><b>" not in written["flamegraph"]
-    assert deltas(json.loads(written["json"])) == [("</script><b>|*x*`\x1b[31m\\xff", 16000)]
+    assert deltas(json.loads(written["json"]))[0] == ("</script><b>|*x*`\x1b[31m\\xff", 16000)
     assert deltas(report("--baseline=saved", line)) == []

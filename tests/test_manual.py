@@ -41,9 +41,9 @@ zpty shell "$1"
 zpty -w shell "$2; echo SET''UP"
 zpty -r shell seen '*SETUP*'
 for line in "${@:3}"; do
-    zpty -w -n shell "$line"$'\t\C-aecho GOT""[ \C-e ]END""ED\n'
+    zpty -w -n shell "$line"$'\t\C-aecho GOT""ten \C-e END""ED\n'
     zpty -r shell seen '*ENDED*'
-    print -r -- "${${seen##*GOT\[ }%% \]ENDED*}"
+    print -r -- "${${seen##*GOTten }%% ENDED*}"
 done
 zpty -d shell
 """
@@ -77,8 +77,8 @@ def options(tmp_path):
 
 
 def completed(shell, setup, options):
-    lines = run("zsh", "-fc", DRIVER, "zsh", shell, setup, *TYPED, **options).stdout.splitlines()
-    return dict(zip(TYPED, (line.rstrip(", ") for line in lines)))
+    result = run("zsh", "-fc", DRIVER, "zsh", shell, setup, *TYPED, timeout=60, **options)
+    return dict(zip(TYPED, (line.rstrip(", ") for line in result.stdout.splitlines())))
 
 
 @needs("zsh")
@@ -98,6 +98,7 @@ def test_zsh_completes(options):
 @needs("fish")
 def test_fish_completes(options):
     script = "source $argv[1]; for line in $argv[2..]; echo (complete -C $line | cut -f1); end"
-    offers = run("fish", "-Nc", script, MANUAL / "tally.fish", *TYPED, **options).stdout
-    for (typed, whole), offer in zip(TYPED.items(), offers.splitlines(), strict=True):
+    offers = run("fish", "-Nc", script, MANUAL / "tally.fish", *TYPED, **options)
+    assert offers.stderr == ""
+    for (typed, whole), offer in zip(TYPED.items(), offers.stdout.splitlines(), strict=True):
         assert offer.split()[:1] == ([] if typed == whole else whole.split()[-1:]), typed

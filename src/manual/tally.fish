@@ -6,7 +6,7 @@ function __tally_measured
     contains -- "$words[2]" $__tally_runners; or return 1
     set -l i 3
     while test $i -le (count $words)
-        if test "$words[(math $i - 1)]" = --; or not string match -q -- '-*' "$words[$i]"
+        if contains -- -- $words[(math $i - 1)]; or not string match -q -- '-*' "$words[$i]"
             string join ' ' -- (string escape -n -- $words[$i..-1])
             return 0
         end
