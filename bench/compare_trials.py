@@ -46,7 +46,9 @@ def plant(original: str) -> str:
 
 
 def is_caught(report: Any) -> bool:
-    return bool(report["verdict"] == "regression" and report["functions"][0]["symbol"] == "checksum")
+    return bool(
+        report["verdict"] == "regression" and report["functions"][0]["symbol"] == "checksum"
+    )
 
 
 def run(bench: Bench) -> None:

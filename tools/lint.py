@@ -43,7 +43,9 @@ def project_files() -> list[Path]:
 
 def is_shell(path: Path) -> bool:
     with path.open("rb") as file:
-        return path.suffix in (".sh", ".bash") or bool(re.match(rb"#!.*\b(ba)?sh\b", file.readline()))
+        return path.suffix in (".sh", ".bash") or bool(
+            re.match(rb"#!.*\b(ba)?sh\b", file.readline())
+        )
 
 
 def layer_faults(path: Path) -> Iterator[str]:

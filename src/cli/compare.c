@@ -63,7 +63,8 @@ static struct error *perform(struct compare_settings *settings, char **lines,
 	TRY(judge(job));
 	struct error *unprinted = compare_print(settings, job);
 	struct error *unsaved =
-		settings->save ? save(settings->save, &VEC_LAST(&job->contest.contenders).result) : NULL;
+		settings->save ? save(settings->save, &VEC_LAST(&job->contest.contenders).result)
+			       : NULL;
 	if (unprinted && unsaved)
 		print_error(TAKE(unprinted));
 	return unprinted ?: unsaved;

@@ -6,7 +6,8 @@
 #include "compare/contest.h"
 
 #define NO_LIMIT (-1.0)
-#define COMPARE_FORMATS "text", "json", "markdown", "bencher", "github-action-benchmark", "flamegraph"
+#define COMPARE_FORMATS                                                                            \
+	"text", "json", "markdown", "bencher", "github-action-benchmark", "flamegraph"
 
 enum compare_format {
 	COMPARE_TEXT,

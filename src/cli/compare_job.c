@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define USUAL_EVENTS "instructions,branches,cycles,branch-misses,cache-misses,page-faults,context-switches"
+#define USUAL_EVENTS                                                                               \
+	"instructions,branches,cycles,branch-misses,cache-misses,page-faults,context-switches"
 
 static bool wants(const struct compare_settings *settings, enum compare_format format)
 {
@@ -40,8 +41,9 @@ static struct error *check_usage(const struct compare_settings *set, size_t comm
 		return error_create("--start-at and --only-in need the exact engine here");
 	if (wants(set, COMPARE_FLAMEGRAPH) &&
 	    (commands != 2 || set->baseline || set->engine == ENGINE_KERNEL))
-		return error_create("a flame graph needs two commands and the exact engine; a saved "
-				    "baseline has no call stacks");
+		return error_create(
+			"a flame graph needs two commands and the exact engine; a saved "
+			"baseline has no call stacks");
 	return NULL;
 }
 
@@ -101,8 +103,9 @@ static struct error *choose_events(struct compare_settings *settings, struct gat
 		return NULL;
 	AUTO(error_guard) struct error *is_event = parse_choice(settings->gate, usage, &which);
 	gate->quantity = events->events.count + (size_t)which;
-	return is_event ? error_prefix(require_event(events, settings->gate, &gate->quantity), "--gate") :
-			  NULL;
+	return is_event ? error_prefix(require_event(events, settings->gate, &gate->quantity),
+				       "--gate")
+			: NULL;
 }
 
 /* Nobody should wait for every run only to learn that the result has nowhere to go. */
@@ -126,9 +129,11 @@ static struct error *check_reproducible(struct compare_job *job)
 
 	if (!request->conditions.reproducible || request->engine == ENGINE_KERNEL)
 		return NULL;
-	struct error *error = target_start(argv, &(struct target_options){ .reproducible = true }, &held);
+	struct error *error =
+		target_start(argv, &(struct target_options){ .reproducible = true }, &held);
 	if (!error || job->stored.conditions.reproducible)
-		return error_prefix(error, "the baseline's runs were reproducible, and these cannot be");
+		return error_prefix(error,
+				    "the baseline's runs were reproducible, and these cannot be");
 	VEC_PUSH(&job->contest.notes,
 		 must_format("ran as with --no-reproducible: %s", error->message));
 	request->conditions.reproducible = false;
@@ -141,11 +146,13 @@ static struct error *load_baseline(const char *path, struct compare_job *job)
 	TRY(baseline_read(path, &job->stored));
 	TRY(check_reproducible(job));
 	job->comparison.baseline = &job->stored;
-	return error_prefix(comparison_check_conditions(&job->stored, &job->contest.request.conditions),
-			    "%s", path);
+	return error_prefix(
+		comparison_check_conditions(&job->stored, &job->contest.request.conditions), "%s",
+		path);
 }
 
-static void describe_contest(const struct compare_settings *set, char **lines, struct contest *contest)
+static void describe_contest(const struct compare_settings *set, char **lines,
+			     struct contest *contest)
 {
 	bool from_exec = !set->start_at || !strcmp(set->start_at, "exec");
 	const word_list *prepare = &set->prepare;
@@ -161,9 +168,9 @@ static void describe_contest(const struct compare_settings *set, char **lines, s
 	for (size_t i = 0; lines[i]; i++)
 		VEC_PUSH(&contest->contenders,
 			 (struct contender){ .line = lines[i],
-					     .prepare = prepare->count ?
-								prepare->items[i % prepare->count] :
-								NULL });
+					     .prepare = prepare->count
+								? prepare->items[i % prepare->count]
+								: NULL });
 }
 
 struct error *compare_job_make(struct compare_settings *settings, char **lines,
@@ -174,7 +181,8 @@ struct error *compare_job_make(struct compare_settings *settings, char **lines,
 	describe_contest(settings, lines, &job->contest);
 	bool alone = job->contest.contenders.count == 1 && !settings->baseline;
 	bool elsewhere = settings->save || settings->outputs.count;
-	if (!alone || !elsewhere || settings->main.path || !compare_format_compares(settings->main.format))
+	if (!alone || !elsewhere || settings->main.path ||
+	    !compare_format_compares(settings->main.format))
 		VEC_PUSH(&settings->outputs, settings->main);
 	TRY(check_usage(settings, job->contest.contenders.count));
 	job->contest.request.stacks = wants(settings, COMPARE_FLAMEGRAPH);
@@ -184,5 +192,6 @@ struct error *compare_job_make(struct compare_settings *settings, char **lines,
 	TRY(check_writable(settings->save));
 	VEC_EACH(output, &settings->outputs)
 		TRY(check_writable(output->path));
-	return settings->baseline ? load_baseline(settings->baseline, job) : check_reproducible(job);
+	return settings->baseline ? load_baseline(settings->baseline, job)
+				  : check_reproducible(job);
 }

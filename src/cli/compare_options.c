@@ -53,7 +53,8 @@ static const struct command_option options[] = {
 	{ 0, "gate", "EVENT", "Gate on an event, `wall-time`, `cpu-time` or `peak-memory` instead",
 	  SETTING(gate) },
 	{ 0, "save", "FILE", "Store the last command's result as a baseline", SETTING(save) },
-	{ 0, "baseline", "FILE", "Compare every command with this stored result", SETTING(baseline) },
+	{ 0, "baseline", "FILE", "Compare every command with this stored result",
+	  SETTING(baseline) },
 
 	{ .heading = "Output" },
 	{ 0, "format", "FORMAT", "How to print", SETTING(main.format), CHOICES(COMPARE_FORMATS) },
@@ -87,9 +88,10 @@ const struct command compare_command = {
 		"where that holds zero, the finding is `cannot tell`.\n\n"
 		"Each command is one quoted argument. It runs without a shell unless it has a pipe, "
 		"a redirection or the like. Its input is empty and its output is dropped.",
-	.exit_status = "0 if the gate is passed or there is none, and 1 for a regression. 2 for bad "
-		       "usage, an unreadable baseline, a command that fails, or a gate on something "
-		       "that cannot be measured. 128 plus the signal if tally is interrupted.",
+	.exit_status =
+		"0 if the gate is passed or there is none, and 1 for a regression. 2 for bad "
+		"usage, an unreadable baseline, a command that fails, or a gate on something "
+		"that cannot be measured. 128 plus the signal if tally is interrupted.",
 	.options = options,
 	.examples = examples,
 	.operands = OPERANDS_WORDS,

@@ -23,9 +23,11 @@ static struct error *write_flamegraph(FILE *out, const struct contest *contest)
 		return error_create("no flame graph (%s): %s; fix: %s", cause_name(fault->id),
 				    fault->detail, fault->fix);
 	AUTO_FREE char *title = must_format("%s, against %s", after->line, before->line);
-	AUTO_FREE char *method = must_format(
-		"The exact engine took the call stack at every %" PRIu64 " instructions, in one run of "
-		"each command.", contest->stack_period);
+	AUTO_FREE char *method =
+		must_format("The exact engine took the call stack at every %" PRIu64
+			    " instructions, in one run of "
+			    "each command.",
+			    contest->stack_period);
 	struct flamegraph_text text = { title, "instructions:u", (const char *[]){ method, NULL } };
 	flamegraph_write_difference(out, &text, before->stacks, after->stacks);
 	return NULL;

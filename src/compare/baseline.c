@@ -20,8 +20,8 @@ static json_t *pack_quantity(const struct quantity *quantity)
 
 	VEC_EACH(value, &quantity->values)
 		json_array_append_new(values, json_amount(*value));
-	return JSON("{ss ss ss so}", "event", quantity->name, "unit", quantity->unit,
-			      "source", reading_source_name(quantity->source), "values", values);
+	return JSON("{ss ss ss so}", "event", quantity->name, "unit", quantity->unit, "source",
+		    reading_source_name(quantity->source), "values", values);
 }
 
 static json_t *pack_function(const struct function_cost *function)
@@ -29,9 +29,8 @@ static json_t *pack_function(const struct function_cost *function)
 	const struct spread *spread = &function->instructions;
 	double deviation = spread_error(spread) * sqrt((double)spread->count);
 
-	return JSON("{ss sI so so}", "symbol", function->name, "runs",
-			      (json_int_t)spread->count, "mean", json_amount(spread->mean), "deviation",
-			      json_amount(deviation));
+	return JSON("{ss sI so so}", "symbol", function->name, "runs", (json_int_t)spread->count,
+		    "mean", json_amount(spread->mean), "deviation", json_amount(deviation));
 }
 
 void baseline_write(FILE *out, const struct result *result)
@@ -47,11 +46,12 @@ void baseline_write(FILE *out, const struct result *result)
 			json_array_append_new(metrics, pack_quantity(quantity));
 	VEC_EACH(function, &result->functions)
 		json_array_append_new(functions, pack_function(function));
-	json_t *root = JSON(
-		"{ss si ss ss? so s{sb ss? ss?} so so}", "format", FORMAT_NAME, "version", VERSION,
-		"command", result->command, "program", result->program, "fingerprint", fingerprint, "conditions", "reproducible",
-		conditions->reproducible, "start_at", conditions->start_at, "only_in",
-		conditions->only_in, "metrics", metrics, "functions", functions);
+	json_t *root =
+		JSON("{ss si ss ss? so s{sb ss? ss?} so so}", "format", FORMAT_NAME, "version",
+		     VERSION, "command", result->command, "program", result->program, "fingerprint",
+		     fingerprint, "conditions", "reproducible", conditions->reproducible,
+		     "start_at", conditions->start_at, "only_in", conditions->only_in, "metrics",
+		     metrics, "functions", functions);
 	json_write(out, root);
 }
 
@@ -72,7 +72,8 @@ static struct error *get_optional_text(json_t *object, const char *key, const ch
 static struct error *get_list(json_t *object, const char *key, json_t **list)
 {
 	*list = json_object_get(object, key);
-	return json_is_array(*list) ? NULL : error_create("\"%s\" is missing or is not a list", key);
+	return json_is_array(*list) ? NULL
+				    : error_create("\"%s\" is missing or is not a list", key);
 }
 
 static struct error *read_amount(json_t *value, const char *key, double *amount)
@@ -114,7 +115,8 @@ static struct error *read_quantity(json_t *object, struct result *result)
 	struct quantity *quantity = result_add_quantity(result, name, unit);
 	TRY(get_source(object, &quantity->source));
 	for (size_t i = 0; i < json_array_size(values); i++)
-		TRY(read_amount(json_array_get(values, i), "values", VEC_PUSH(&quantity->values, 0)));
+		TRY(read_amount(json_array_get(values, i), "values",
+				VEC_PUSH(&quantity->values, 0)));
 	return quantity->values.count ? NULL : error_create("\"values\" is empty");
 }
 
@@ -157,9 +159,9 @@ static struct error *read_conditions(json_t *object, struct result *result)
 		return error_create("\"reproducible\" is not true or false");
 	TRY(get_optional_text(object, "start_at", &start_at));
 	TRY(get_optional_text(object, "only_in", &only_in));
-	result->conditions = (struct conditions){ json_is_true(reproducible),
-						  result_keep(result, start_at),
-						  result_keep(result, only_in) };
+	result->conditions =
+		(struct conditions){ json_is_true(reproducible), result_keep(result, start_at),
+				     result_keep(result, only_in) };
 	return NULL;
 }
 
@@ -229,7 +231,8 @@ static struct error *read_descriptor(int fd, struct result *result)
 
 	for (ssize_t got = 1; got; bytes.count += (size_t)got) {
 		if (bytes.count > BASELINE_SIZE_MAX)
-			return error_create("larger than the limit of %d MiB", BASELINE_SIZE_MAX >> 20);
+			return error_create("larger than the limit of %d MiB",
+					    BASELINE_SIZE_MAX >> 20);
 		VEC_RESERVE(&bytes, BUFSIZ);
 		got = TEMP_FAILURE_RETRY(read(fd, bytes.items + bytes.count, BUFSIZ));
 		if (got < 0)
@@ -240,7 +243,8 @@ static struct error *read_descriptor(int fd, struct result *result)
 
 struct error *baseline_read(const char *path, struct result *result)
 {
-	AUTO_CLOSE int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+	AUTO_CLOSE int fd =
+		strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
 
 	if (fd < 0)
 		return error_from_errno(errno, "cannot read %s", path);

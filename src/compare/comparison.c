@@ -40,8 +40,8 @@ static struct change change_between(const struct quantity *before, const struct 
 	bool paired = side_by_side && after->source != SOURCE_EXACT && old.count == new.count;
 	struct estimate difference =
 		paired ? estimate_paired_difference(before->values.items, after->values.items,
-						    new.count) :
-			 estimate_difference(&old, &new);
+						    new.count)
+		       : estimate_difference(&old, &new);
 
 	/* A bound on the larger value leaves even the sign of the change open. */
 	if ((new.mean < old.mean ? before : after)->cause.id == CAUSE_UPPER_BOUND)
@@ -71,11 +71,13 @@ static bool is_comparable(const struct quantity *before, const struct quantity *
 	if (!before)
 		cause_set(cause, CAUSE_BASELINE_DIFFERS, "the baseline has no value for it");
 	else if (before->source != after->source)
-		cause_set(cause, CAUSE_BASELINE_DIFFERS, "its source is %s, and was %s in the baseline",
+		cause_set(cause, CAUSE_BASELINE_DIFFERS,
+			  "its source is %s, and was %s in the baseline",
 			  reading_source_name(after->source), reading_source_name(before->source));
 	else if (strcmp(before->unit, after->unit) != 0)
-		cause_set(cause, CAUSE_BASELINE_DIFFERS, "its unit is '%s', and was '%s' in the baseline",
-			  after->unit, before->unit);
+		cause_set(cause, CAUSE_BASELINE_DIFFERS,
+			  "its unit is '%s', and was '%s' in the baseline", after->unit,
+			  before->unit);
 	return !cause->id;
 }
 
@@ -89,7 +91,8 @@ static struct error *add_quantity(const struct comparison *comparison, struct ca
 				  const struct quantity *after, bool gated)
 {
 	const struct result *baseline = comparison->baseline;
-	const struct quantity *before = baseline ? result_find_quantity(baseline, after->name) : after;
+	const struct quantity *before =
+		baseline ? result_find_quantity(baseline, after->name) : after;
 	struct cause cause = { 0 };
 
 	if (!is_comparable(before, after, &cause)) {
@@ -159,7 +162,8 @@ static void add_functions(struct candidate *candidate, const struct result *base
 	VEC_EACH(function, &baseline->functions)
 		intern_string(&names, function->name);
 	VEC_EACH(function, &result->functions) {
-		size_t index = intern_string(&names, name_in_baseline(function->name, result, baseline));
+		size_t index =
+			intern_string(&names, name_in_baseline(function->name, result, baseline));
 
 		if (index < baseline->functions.count)
 			matched[index] = true;
@@ -178,13 +182,15 @@ static void note_origin(struct comparison *comparison, const struct result *resu
 	const struct result *baseline = comparison->baseline;
 
 	for (size_t i = 0; i < FINGERPRINT_PARTS; i++) {
-		comparison->mismatches[i] = strcmp(baseline->fingerprint[i], result->fingerprint[i]);
+		comparison->mismatches[i] =
+			strcmp(baseline->fingerprint[i], result->fingerprint[i]);
 		if (comparison->mismatches[i])
-			VEC_PUSH(&comparison->notes,
-				 must_format("%s mismatch: the baseline was saved with %s, and this "
-					     "is %s",
-					     fingerprint_names[i], baseline->fingerprint[i],
-					     result->fingerprint[i]));
+			VEC_PUSH(
+				&comparison->notes,
+				must_format("%s mismatch: the baseline was saved with %s, and this "
+					    "is %s",
+					    fingerprint_names[i], baseline->fingerprint[i],
+					    result->fingerprint[i]));
 	}
 	VEC_PUSH(&comparison->notes,
 		 must_strdup("the baseline ran at another time, so the intervals of times and "
@@ -199,7 +205,8 @@ static struct error *judge(struct comparison *comparison, struct candidate *cand
 	if (isinf(change->difference.margin) && change->after->cause.id == CAUSE_UPPER_BOUND)
 		return cannot_gate(change->after->name, &change->after->cause);
 	if (isinf(change->difference.margin))
-		return error_create("cannot gate on %s with one run; raise --runs", change->after->name);
+		return error_create("cannot gate on %s with one run; raise --runs",
+				    change->after->name);
 	candidate->regression = change->significant && change->percent > limit;
 	comparison->regression |= candidate->regression;
 	return NULL;

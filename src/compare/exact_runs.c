@@ -84,7 +84,8 @@ static struct error *count(struct contest *contest, size_t contender, const stru
 {
 	const struct conditions *conditions = &contest->request.conditions;
 	struct exact_series *series = (struct exact_series *)context + contender;
-	AUTO(profile_guard) struct profile *profile =
+	AUTO(profile_guard)
+	struct profile *profile =
 		profile_create(NULL, &(struct profile_options){ .leaves_only = true });
 	AUTO(run_free) struct run run = { 0 };
 
@@ -114,14 +115,15 @@ static struct error *sample_stacks(struct contest *contest, size_t contender,
 	AUTO(run_free) struct run run = { 0 };
 
 	contest->contenders.items[contender].stacks = profile;
-	return translate(contest, launch,
-			 &(struct exact_options){ .scope = ((struct exact_series *)context)[contender].scope,
-						  .reproducible = contest->request.conditions.reproducible,
-						  .profile = EXACT_PROFILE_SAMPLED,
-						  .period = contest->stack_period,
-						  .call_stacks = true,
-						  .sink = profile_sink(profile) },
-			 &run);
+	return translate(
+		contest, launch,
+		&(struct exact_options){ .scope = ((struct exact_series *)context)[contender].scope,
+					 .reproducible = contest->request.conditions.reproducible,
+					 .profile = EXACT_PROFILE_SAMPLED,
+					 .period = contest->stack_period,
+					 .call_stacks = true,
+					 .sink = profile_sink(profile) },
+		&run);
 }
 
 static bool is_prime(uint64_t number)
@@ -149,7 +151,8 @@ static bool varies(const struct exact_series *series)
 	const struct exact_counts *first = series->counts.items;
 
 	VEC_EACH(counts, &series->counts)
-		if (counts->instructions != first->instructions || counts->branches != first->branches)
+		if (counts->instructions != first->instructions ||
+		    counts->branches != first->branches)
 			return true;
 	return false;
 }
@@ -170,8 +173,8 @@ static struct error *run_all(struct contest *contest, struct exact_series *all)
 	return rounds_run(contest, &(struct phase){ "taking stacks", sample_stacks, all }, 0, 1);
 }
 
-#define SERVED_EACH(event, contest)                                                                  \
-	VEC_EACH(event, &(contest)->request.events->events)                                          \
+#define SERVED_EACH(event, contest)                                                                \
+	VEC_EACH(event, &(contest)->request.events->events)                                        \
 		if (plan_exact_serves(event))
 
 static struct quantity *quantity_of(const struct contest *contest, struct contender *contender,
@@ -180,24 +183,28 @@ static struct quantity *quantity_of(const struct contest *contest, struct conten
 	return &contender->result.quantities.items[event - contest->request.events->events.items];
 }
 
-static void keep_counts(struct contest *contest, struct contender *contender, const struct exact_series *series)
+static void keep_counts(struct contest *contest, struct contender *contender,
+			const struct exact_series *series)
 {
-	SERVED_EACH(event, contest) {
+	SERVED_EACH(event, contest)
+	{
 		struct quantity *quantity = quantity_of(contest, contender, event);
 		bool instructions = event_is(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
 
 		VEC_FREE(&quantity->values);
-		*quantity = (struct quantity){ quantity->name, quantity->unit, .source = SOURCE_EXACT };
+		*quantity =
+			(struct quantity){ quantity->name, quantity->unit, .source = SOURCE_EXACT };
 		VEC_EACH(counts, &series->counts)
 			VEC_PUSH(&quantity->values,
 				 (double)(instructions ? counts->instructions : counts->branches));
 	}
 	if (varies(series))
 		VEC_PUSH(&contest->notes,
-			 must_format("the counts of '%s' vary between runs, so they are treated as a "
-				     "sample; they can depend on %s",
-				     contender->line,
-				     series->variation ?: "all that --reproducible removes"));
+			 must_format(
+				 "the counts of '%s' vary between runs, so they are treated as a "
+				 "sample; they can depend on %s",
+				 contender->line,
+				 series->variation ?: "all that --reproducible removes"));
 }
 
 /* The hardware counters stand in if they worked, and if they count what was asked. */
@@ -211,7 +218,8 @@ static void fall_back(struct contest *contest, struct contender *contender)
 	interner_free(&contender->result.function_names);
 	if (contender->stacks)
 		profile_destroy(TAKE(contender->stacks));
-	SERVED_EACH(event, contest) {
+	SERVED_EACH(event, contest)
+	{
 		struct quantity *quantity = quantity_of(contest, contender, event);
 
 		if (barred || quantity->unavailable)

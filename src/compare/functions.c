@@ -7,8 +7,10 @@
 
 static bool starts_clone_suffix(const char *dot)
 {
-	static const char *const suffixes[] = { ".constprop.", ".isra.", ".part.",    ".lto_priv.",
-						".llvm.",      ".cold.", ".__uniq.", ".specialized." };
+	static const char *const suffixes[] = {
+		".constprop.", ".isra.", ".part.",   ".lto_priv.",
+		".llvm.",      ".cold.", ".__uniq.", ".specialized."
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		size_t length = strlen(suffixes[i]);
@@ -45,7 +47,8 @@ void functions_add_run(struct result *result, struct profile *profile, const cha
 
 	result->program = result_keep(result, unnamed);
 	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *stem = must_strndup(totals[i].name, function_stem_length(totals[i].name));
+		AUTO_FREE char *stem =
+			must_strndup(totals[i].name, function_stem_length(totals[i].name));
 
 		sums[result_function(result, stem)] += (double)totals[i].self.period;
 	}

@@ -90,7 +90,8 @@ struct error *native_runs(struct contest *contest)
 {
 	TRY(rounds_run(contest, &(struct phase){ "warming up", warm_up, NULL }, 0,
 		       contest->request.warmups));
-	TRY(rounds_run(contest, &(struct phase){ "timing", measure, NULL }, 0, contest->request.runs));
+	TRY(rounds_run(contest, &(struct phase){ "timing", measure, NULL }, 0,
+		       contest->request.runs));
 	check_peaks(contest);
 	return NULL;
 }

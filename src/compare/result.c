@@ -21,8 +21,9 @@ const char *result_keep(struct result *result, const char *text)
 
 struct quantity *result_add_quantity(struct result *result, const char *name, const char *unit)
 {
-	return VEC_PUSH(&result->quantities, (struct quantity){ .name = result_keep(result, name),
-								.unit = result_keep(result, unit) });
+	return VEC_PUSH(&result->quantities,
+			(struct quantity){ .name = result_keep(result, name),
+					   .unit = result_keep(result, unit) });
 }
 
 const struct quantity *result_find_quantity(const struct result *result, const char *name)

@@ -27,7 +27,12 @@ struct function_cost {
 };
 
 /* What makes counts of the same work differ from one place to another. */
-enum fingerprint_part { FINGERPRINT_CPU, FINGERPRINT_LIBC, FINGERPRINT_TALLY, FINGERPRINT_PARTS };
+enum fingerprint_part {
+	FINGERPRINT_CPU,
+	FINGERPRINT_LIBC,
+	FINGERPRINT_TALLY,
+	FINGERPRINT_PARTS
+};
 
 /* What the exact runs count. Results that differ in this cannot be compared. */
 struct conditions {

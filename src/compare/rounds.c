@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-struct error *rounds_check(struct contest *contest, const struct launch *launch, int status, int signal)
+struct error *rounds_check(struct contest *contest, const struct launch *launch, int status,
+			   int signal)
 {
 	contest->interrupted = signal;
 	if (signal)

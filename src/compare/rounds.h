@@ -1,8 +1,8 @@
 /* What the phases of a contest share. For the files of this folder. */
 #pragma once
 
-#include "compare/launch.h"
 #include "compare/contest.h"
+#include "compare/launch.h"
 
 /* One run of a command that has been prepared. */
 typedef struct error *run_function(struct contest *contest, size_t contender,
@@ -18,7 +18,8 @@ struct phase {
 struct error *rounds_run(struct contest *contest, const struct phase *phase, unsigned first,
 			 unsigned end);
 /* An error if the run failed, or if `signal`, which tally got, is not 0. */
-struct error *rounds_check(struct contest *contest, const struct launch *launch, int status, int signal);
+struct error *rounds_check(struct contest *contest, const struct launch *launch, int status,
+			   int signal);
 /* Runs a command untouched. `events` may be NULL. */
 struct error *rounds_measure(struct contest *contest, const struct launch *launch,
 			     const struct event_list *events, struct measurement *measurement);

@@ -55,10 +55,10 @@ void write_bash_tables(FILE *out)
 	write_event_names(out);
 	fputs("'\n}\n\n_tally_command() {\n\tcase $1 in\n", out);
 	COMMAND_EACH(command)
-		write_command(out, command);
+	write_command(out, command);
 	write_command(out, &tally_command);
 	fputs("\tesac\n}\n\n_tally_option() {\n\tcase $1:$2 in\n", out);
 	COMMAND_EACH(command)
-		write_each_option(out, command, write_argument);
+	write_each_option(out, command, write_argument);
 	fputs("\t*) return 1 ;;\n\tesac\n}\n", out);
 }

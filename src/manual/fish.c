@@ -62,13 +62,13 @@ void write_fish_tables(FILE *out)
 	write_event_names(out);
 	fputs("\nset -g __tally_runners", out);
 	COMMAND_EACH(command)
-		if (command->operands == OPERANDS_COMMAND)
-			fprintf(out, " %s", command->name);
+	if (command->operands == OPERANDS_COMMAND)
+		fprintf(out, " %s", command->name);
 	fputs("\nset -g __tally_valued", out);
 	COMMAND_EACH(command)
-		write_each_option(out, command, write_if_valued);
+	write_each_option(out, command, write_if_valued);
 	fputc('\n', out);
 	write_each_option(out, &tally_command, write_option);
 	COMMAND_EACH(command)
-		write_command(out, command);
+	write_command(out, command);
 }

@@ -17,8 +17,8 @@
 
 static struct error *write_page(const char *folder, const struct command *command)
 {
-	AUTO_FREE char *path =
-		must_format("%s/tally%s%s.1", folder, command->name ? "-" : "", command->name ?: "");
+	AUTO_FREE char *path = must_format("%s/tally%s%s.1", folder, command->name ? "-" : "",
+					   command->name ?: "");
 	struct output output;
 
 	TRY(output_open(&output, path, OUTPUT_TRUNCATE));
@@ -31,7 +31,7 @@ static struct error *write_pages(const char *folder)
 	if (mkdir(folder, 0777) != 0 && errno != EEXIST)
 		return error_from_errno(errno, "cannot make %s", folder);
 	COMMAND_EACH(command)
-		TRY(write_page(folder, command));
+	TRY(write_page(folder, command));
 	TRY(write_page(folder, &tally_command));
 	/* Ninja goes by the folder's time. */
 	return utimensat(AT_FDCWD, folder, NULL, 0) ? error_from_errno(errno, "%s", folder) : NULL;

@@ -107,10 +107,11 @@ static void write_overview(FILE *out)
 {
 	fputs(".SH COMMANDS\n", out);
 	COMMAND_EACH(command)
-		write_item(out, command->name, command->summary);
+	write_item(out, command->name, command->summary);
 	fputs(".SH ENVIRONMENT\n", out);
 	write_item(out, "TALLY_ENGINE", "The default of `--engine`");
-	write_item(out, "NO_COLOR", "Turns colour off, unless it is empty. Only a terminal gets colour");
+	write_item(out, "NO_COLOR",
+		   "Turns colour off, unless it is empty. Only a terminal gets colour");
 }
 
 static void write_references(FILE *out, const struct command *subject)
@@ -121,13 +122,14 @@ static void write_references(FILE *out, const struct command *subject)
 		return;
 	}
 	COMMAND_EACH(command)
-		fprintf(out, ".BR tally\\-%s (1),\n", command->name);
+	fprintf(out, ".BR tally\\-%s (1),\n", command->name);
 	fputs(".BR libtally (3)\n", out);
 }
 
 static void write_title(FILE *out, const struct command *command)
 {
-	AUTO_FREE char *name = must_format("tally%s%s", command->name ? "-" : "", command->name ?: "");
+	AUTO_FREE char *name =
+		must_format("tally%s%s", command->name ? "-" : "", command->name ?: "");
 
 	fputs(".TH ", out);
 	for (const char *letter = name; *letter; letter++)

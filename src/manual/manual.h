@@ -24,7 +24,8 @@ enum offer option_offer(const struct command_option *option);
 bool option_takes_word(const struct command_option *option);
 /* Calls `write` for each option that the help shows, -h too. */
 void write_each_option(FILE *out, const struct command *command,
-		       void (*write)(FILE *, const struct command *, const struct command_option *));
+		       void (*write)(FILE *, const struct command *,
+				     const struct command_option *));
 
 /* These write words with a space before each. */
 void write_choices(FILE *out, const struct command_option *option);

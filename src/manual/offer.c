@@ -10,8 +10,9 @@ enum offer option_offer(const struct command_option *option)
 		const char *argument;
 		enum offer offer;
 	} offers[] = {
-		{ "FILE", OFFER_FILES },    { "DIR", OFFER_FOLDERS },	 { "EVENT", OFFER_EVENTS },
-		{ "EVENTS", OFFER_EVENTS }, { "PID", OFFER_PROCESSES },	 { "PIDS", OFFER_PROCESSES },
+		{ "FILE", OFFER_FILES },       { "DIR", OFFER_FOLDERS },
+		{ "EVENT", OFFER_EVENTS },     { "EVENTS", OFFER_EVENTS },
+		{ "PID", OFFER_PROCESSES },    { "PIDS", OFFER_PROCESSES },
 		{ "COMMAND", OFFER_PROGRAMS },
 	};
 
@@ -46,7 +47,7 @@ void write_choices(FILE *out, const struct command_option *option)
 void write_command_names(FILE *out)
 {
 	COMMAND_EACH(command)
-		fprintf(out, " %s", command->name);
+	fprintf(out, " %s", command->name);
 }
 
 static void write_event_name(const struct catalog_entry *entry, void *out)

@@ -77,14 +77,15 @@ void write_zsh_tables(FILE *out)
 	fputs("events=(", out);
 	write_event_names(out);
 	fputs(" )\nsubcommands=(\n", out);
-	COMMAND_EACH(command) {
+	COMMAND_EACH(command)
+	{
 		fprintf(out, "\t'%s:", command->name);
 		write_description(out, command->summary);
 		fputs("'\n", out);
 	}
 	fputs(")\ncase $words[2] in\n", out);
 	COMMAND_EACH(command)
-		write_command(out, command);
+	write_command(out, command);
 	write_command(out, &tally_command);
 	fputs("esac\n", out);
 }

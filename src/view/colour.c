@@ -7,8 +7,8 @@
 const char *colour(FILE *out, enum colour which)
 {
 	static const char *const sequences[] = {
-		[COLOUR_RESET] = "\033[0m", [COLOUR_BOLD] = "\033[1m",
-		[COLOUR_DIM] = "\033[2m",   [COLOUR_RED] = "\033[31m",
+		[COLOUR_RESET] = "\033[0m",  [COLOUR_BOLD] = "\033[1m",
+		[COLOUR_DIM] = "\033[2m",    [COLOUR_RED] = "\033[31m",
 		[COLOUR_GREEN] = "\033[32m", [COLOUR_YELLOW] = "\033[33m",
 	};
 	const char *refused = getenv("NO_COLOR");

@@ -19,14 +19,14 @@ static json_t *with_cause(json_t *object, const struct cause *cause)
 static json_t *pack_change(const struct change *change, const char *command)
 {
 	const struct quantity *after = change->after;
-	json_t *object = JSON(
-		"{ss so so so sb s[oo] sb ss ss sI ss}", "event", after->name, "baseline",
-		json_amount(change->baseline), "candidate", json_amount(change->candidate),
-		"change_percent", json_amount(change->percent), "significant", change->significant,
-		"interval_percent", json_amount(change->low_percent), json_amount(change->high_percent),
-		"exact", change->exact, "unit", after->unit, "source",
-		reading_source_name(after->source), "runs", (json_int_t)after->values.count, "command",
-		command);
+	json_t *object =
+		JSON("{ss so so so sb s[oo] sb ss ss sI ss}", "event", after->name, "baseline",
+		     json_amount(change->baseline), "candidate", json_amount(change->candidate),
+		     "change_percent", json_amount(change->percent), "significant",
+		     change->significant, "interval_percent", json_amount(change->low_percent),
+		     json_amount(change->high_percent), "exact", change->exact, "unit", after->unit,
+		     "source", reading_source_name(after->source), "runs",
+		     (json_int_t)after->values.count, "command", command);
 
 	return with_cause(object, after->cause.id ? &after->cause : &change->before->cause);
 }
@@ -69,8 +69,8 @@ static json_t *pack_gate(const struct comparison *comparison)
 {
 	const struct change *gated = comparison->candidates.items->gated;
 
-	return !gated ? json_null() :
-			JSON("{ss so}", "event", gated->after->name, "fail_above_percent",
+	return !gated ? json_null()
+		      : JSON("{ss so}", "event", gated->after->name, "fail_above_percent",
 			     json_amount(comparison->gate.limit_percent));
 }
 
@@ -136,8 +136,8 @@ static void pack_for_bencher(json_t *root, const char *command, const struct qua
 
 	if (isfinite(mean.margin) && mean.margin > 0)
 		json_object_update_new(metric, JSON("{sf sf}", "lower_value",
-						    fmax(mean.value - mean.margin, 0), "upper_value",
-						    mean.value + mean.margin));
+						    fmax(mean.value - mean.margin, 0),
+						    "upper_value", mean.value + mean.margin));
 	if (!json_object_get(root, command))
 		json_object_set_new(root, command, JSON("{}"));
 	json_object_set_new(json_object_get(root, command), measure, metric);
@@ -153,9 +153,9 @@ static void pack_for_action(json_t *root, const char *command, const struct quan
 {
 	AUTO_FREE char *name = must_format("%s: %s", command, quantity->name);
 	AUTO_FREE char *range = isfinite(mean.margin) ? must_format("± %.4g", mean.margin) : NULL;
-	AUTO_FREE char *extra = must_format("source: %s; runs: %zu",
-					    reading_source_name(quantity->source),
-					    quantity->values.count);
+	AUTO_FREE char *extra =
+		must_format("source: %s; runs: %zu", reading_source_name(quantity->source),
+			    quantity->values.count);
 
 	json_array_append_new(root, JSON("{ss ss so ss* ss}", "name", name, "unit",
 					 *quantity->unit ? quantity->unit : "count", "value",

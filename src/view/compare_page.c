@@ -48,21 +48,22 @@ static struct grid_row change_row(const struct change *change)
 {
 	const struct quantity *after = change->after;
 
-	return (struct grid_row){ { must_strdup(after->name),
-				    amount_words(change->baseline, after->unit),
-				    amount_words(change->candidate, after->unit),
-				    percent_words(change->percent), interval_words(change),
-				    must_strdup(finding_words(change)),
-				    must_strdup(reading_source_name(after->source)) },
-				  tone_of(change->significant, change->difference) };
+	return (struct grid_row){
+		{ must_strdup(after->name), amount_words(change->baseline, after->unit),
+		  amount_words(change->candidate, after->unit), percent_words(change->percent),
+		  interval_words(change), must_strdup(finding_words(change)),
+		  must_strdup(reading_source_name(after->source)) },
+		tone_of(change->significant, change->difference)
+	};
 }
 
 static void write_changes(const struct page *page, const struct candidate *candidate)
 {
 	AUTO_FREE char *interval = must_format("%d%% interval", CONFIDENCE_PERCENT);
-	AUTO(grid_free) struct grid grid = grid_create(
-		"lrrrrll", (const char *[]){ "metric", "baseline", "candidate", "change", interval,
-					     "finding", "source" });
+	AUTO(grid_free)
+	struct grid grid =
+		grid_create("lrrrrll", (const char *[]){ "metric", "baseline", "candidate",
+							 "change", interval, "finding", "source" });
 
 	VEC_EACH(change, &candidate->changes)
 		VEC_PUSH(&grid.rows, change_row(change));
@@ -73,13 +74,15 @@ static struct grid_row function_row(const struct function_change *function)
 {
 	return (struct grid_row){ { count_change_words(function->difference.value),
 				    amount_words(function->baseline, ""),
-				    amount_words(function->candidate, ""), must_strdup(function->name) },
+				    amount_words(function->candidate, ""),
+				    must_strdup(function->name) },
 				  tone_of(true, function->difference) };
 }
 
 static void write_functions(const struct page *page, const struct candidate *candidate)
 {
-	AUTO(grid_free) struct grid grid = grid_create(
+	AUTO(grid_free)
+	struct grid grid = grid_create(
 		"rrrl", (const char *[]){ "instructions", "baseline", "candidate", "function" });
 	size_t others = 0;
 	double rest = 0;
@@ -96,8 +99,8 @@ static void write_functions(const struct page *page, const struct candidate *can
 		return;
 	if (others)
 		VEC_PUSH(&grid.rows,
-			 (struct grid_row){ { count_change_words(rest), must_strdup(""), must_strdup(""),
-					      must_format("(%zu more)", others) },
+			 (struct grid_row){ { count_change_words(rest), must_strdup(""),
+					      must_strdup(""), must_format("(%zu more)", others) },
 					    COLOUR_DIM });
 	write_grid(page, &grid);
 }
@@ -149,8 +152,7 @@ static void write_remarks(struct page *page)
 			explain(page, change->before->name, &change->before->cause);
 			explain(page, change->after->name, &change->after->cause);
 		}
-		VEC_EACH(omission, &candidate->omissions)
-			{
+		VEC_EACH(omission, &candidate->omissions) {
 			AUTO_FREE char *names = omission_words(candidate, omission);
 
 			if (names)

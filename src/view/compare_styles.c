@@ -13,7 +13,8 @@ static void text_line(FILE *out, const char *label, enum colour tone, const char
 	fputc('\n', out);
 }
 
-static void text_row(FILE *out, const struct grid_row *row, const char *alignment, const int *widths)
+static void text_row(FILE *out, const struct grid_row *row, const char *alignment,
+		     const int *widths)
 {
 	fputs(colour(out, row->tone), out);
 	for (size_t i = 0; alignment[i]; i++) {

@@ -7,7 +7,8 @@
 
 static char *grouped(const char *sign, double amount)
 {
-	AUTO_FREE char *digits = must_format("%.*f", amount < 100 && amount != floor(amount), amount);
+	AUTO_FREE char *digits =
+		must_format("%.*f", amount < 100 && amount != floor(amount), amount);
 	size_t whole = strcspn(digits, ".");
 	char *text = must_calloc(strlen(digits) + 2, 2), *end = stpcpy(text, sign);
 
@@ -79,11 +80,13 @@ char *verdict_words(const struct candidate *candidate, const struct gate *gate)
 	double limit = gate->limit_percent;
 
 	if (candidate->regression)
-		return must_format("%s changed by %s, above the limit of %g%%", name, percent, limit);
+		return must_format("%s changed by %s, above the limit of %g%%", name, percent,
+				   limit);
 	if (change->high_percent > limit)
-		return must_format("%s changed by %s; these runs cannot tell whether the true change "
-				   "is above the limit of %g%%",
-				   name, percent, limit);
+		return must_format(
+			"%s changed by %s; these runs cannot tell whether the true change "
+			"is above the limit of %g%%",
+			name, percent, limit);
 	return must_format("%s changed by %s, within the limit of %g%%", name, percent, limit);
 }
 
@@ -98,7 +101,8 @@ char *omission_words(const struct candidate *candidate, const struct omission *o
 		if (other < omission)
 			return NULL;
 		AUTO_FREE char *before = names;
-		names = must_format("%s%s %s", before ?: "left out", before ? "," : "", other->name);
+		names = must_format("%s%s %s", before ?: "left out", before ? "," : "",
+				    other->name);
 	}
 	return names;
 }

@@ -8,7 +8,10 @@
 
 #define ERASE_LINE "\r\033[K"
 
-enum { REDRAW_NS = 100000000, FIGURE_COLUMNS = 22 };
+enum {
+	REDRAW_NS = 100000000,
+	FIGURE_COLUMNS = 22
+};
 
 struct progress progress_begin(FILE *out)
 {

@@ -5,8 +5,8 @@
 
 static void compare(const struct result *before, const struct result *after, FILE *out)
 {
-	AUTO(comparison_free) struct comparison comparison = { .baseline = before,
-							       .gate = { .set = true } };
+	AUTO(comparison_free)
+	struct comparison comparison = { .baseline = before, .gate = { .set = true } };
 
 	if (!fuzz_succeeded(comparison_add(&comparison, after)))
 		return;

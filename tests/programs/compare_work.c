@@ -9,8 +9,9 @@
 #define TEXT(name) #name
 #define LOOP(name)                                                                                 \
 	void name(long rounds);                                                                    \
-	__asm__(".text\n.type " TEXT(name) ", @function\n" TEXT(name) ":\n"                                  \
-		"1: dec %rdi\n jnz 1b\n ret\n.size " TEXT(name) ", . - " TEXT(name))
+	__asm__(".text\n.type " TEXT(name) ", @function\n" TEXT(                                   \
+		name) ":\n"                                                                        \
+		      "1: dec %rdi\n jnz 1b\n ret\n.size " TEXT(name) ", . - " TEXT(name))
 
 LOOP(steady);
 LOOP(planted);

@@ -48,8 +48,8 @@ TEST(each_type_of_member_is_filled)
 	struct settings got;
 
 	parse(OPERANDS_NONE,
-	      WORDS("-addo", "-x", "--count=0x100000000", "--limit", " 0.5 %", "-eone", "--ev", "two",
-		    "--format=JSON ", "--no-merge"),
+	      WORDS("-addo", "-x", "--count=0x100000000", "--limit", " 0.5 %", "-eone", "--ev",
+		    "two", "--format=JSON ", "--no-merge"),
 	      &got);
 	assert_true(got.all && got.no_merge);
 	assert_int_equal(got.detail, 2);
@@ -76,7 +76,9 @@ TEST(an_optional_argument_is_attached)
 	static const struct {
 		const char *word;
 		int level;
-	} cases[] = { { "-z", 1 }, { "-z3", 3 }, { "-z=4", 4 }, { "--level", 1 }, { "--level=5", 5 } };
+	} cases[] = {
+		{ "-z", 1 }, { "-z3", 3 }, { "-z=4", 4 }, { "--level", 1 }, { "--level=5", 5 }
+	};
 	struct settings got;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -64,7 +64,8 @@ TEST(intervals_cover_zero_95_times_in_100)
 
 TEST(the_same_counts_in_another_order_differ_by_0)
 {
-	const double before[] = { 49, 48, 50, 49, 51, 48, 49 }, after[] = { 48, 49, 49, 51, 49, 50, 48 };
+	const double before[] = { 49, 48, 50, 49, 51, 48, 49 },
+		     after[] = { 48, 49, 49, 51, 49, 50, 48 };
 
 	assert_true(estimate_paired_difference(before, after, 7).value == 0);
 	assert_true(spread_of(before, 7).mean == spread_of(after, 7).mean);
@@ -84,7 +85,8 @@ TEST(names_lose_only_what_the_compiler_added)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		assert_words(must_strndup(names[i][0], function_stem_length(names[i][0])), names[i][1]);
+		assert_words(must_strndup(names[i][0], function_stem_length(names[i][0])),
+			     names[i][1]);
 }
 
 TEST(numbers_are_worded_for_people)
@@ -143,10 +145,11 @@ TEST(the_gate_fails_only_a_certain_rise_above_the_limit)
 
 TEST(hardware_counts_are_not_set_against_exact_ones)
 {
-	assert_verdict(result_with(SOURCE_EXACT, 9, 9), result_with(SOURCE_HARDWARE, 9, 9), false,
-		       "cannot gate on instructions:u (baseline-differs): its source is hardware, and "
-		       "was exact in the baseline; fix: save the baseline again, here and with these "
-		       "options");
+	assert_verdict(
+		result_with(SOURCE_EXACT, 9, 9), result_with(SOURCE_HARDWARE, 9, 9), false,
+		"cannot gate on instructions:u (baseline-differs): its source is hardware, and "
+		"was exact in the baseline; fix: save the baseline again, here and with these "
+		"options");
 }
 
 TEST(a_baseline_keeps_spreads_and_names_that_are_not_utf8)
@@ -161,8 +164,8 @@ TEST(a_baseline_keeps_spreads_and_names_that_are_not_utf8)
 	baseline_write(out, &saved);
 	fclose(out);
 	assert_ok(baseline_parse(text, size, &read));
-	assert_memory_equal(read.quantities.items->values.items, saved.quantities.items->values.items,
-			    4 * sizeof(double));
+	assert_memory_equal(read.quantities.items->values.items,
+			    saved.quantities.items->values.items, 4 * sizeof(double));
 	assert_int_equal(result_function(&read, "caf\xe9"), 0);
 	assert_string_equal(read.functions.items->name, "caf\\xe9");
 	assert_float_equal(read.functions.items->instructions.squares, 36, 1e-9);
