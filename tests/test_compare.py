@@ -142,6 +142,23 @@ def test_a_peak_that_may_be_tallys_own_is_only_a_bound(program):
     assert (peak["cause"], peak["interval_percent"]) == ("upper-bound", [None, None])
 
 
+def test_a_saved_peak_that_is_a_bound_stays_one(folder, program):
+    tiny = program("compare_work.c", "-static")
+    saved = json.loads(compare("--engine=kernel", "--save=-", f"{tiny} 1").stdout)
+    saved["metrics"][-1]["values"] = [1 << 30, 1 << 30]
+    (folder / "base").write_text(json.dumps(saved))
+    peak = metric(report("--engine=kernel", "--baseline=base", "./work 1 16"), "peak-memory")
+    assert (peak["cause"], peak["significant"]) == ("upper-bound", False)
+
+
+def test_no_interval_reaches_below_nothing(folder):
+    saved = json.loads(VERSION_1.read_text("utf-8"))
+    saved["metrics"][1]["values"] = [0, 1e12]
+    (folder / "base").write_text(json.dumps(saved))
+    document = report("--baseline=base", "--only-in=planted", "./work 1")
+    assert metric(document, "wall-time")["interval_percent"][0] == -100
+
+
 def test_commands_take_turns_after_their_own_prepare_steps():
     prepares = ["--prepare=printf a | tee -a log", "--prepare=printf b >> log"]
     report("--engine=kernel", "--warmup=1", *prepares, "printf A >> log", "printf B >> log")
@@ -185,6 +202,10 @@ def test_a_command_that_fails_is_never_a_pass(arguments, message):
         (["--export=json", "touch ran", "true"], "is not FORMAT:FILE"),
         (["--baseline=absent", "touch ran"], "cannot read absent: No such file or directory"),
         ([f"--baseline={VERSION_1}", "touch ran"], "saved with --only-in=planted; give that"),
+        (["--save=x", "--export=json:x", "touch ran"], "x is named twice"),
+        (["--baseline=work", "-o", "./work", "touch ran"], "./work is named twice"),
+        (["--format=json", "--export=text:-", "touch ran", "true"], "- is named twice"),
+        (["--gate=wall_time", "touch ran", "true"], "--gate takes wall-time, cpu-time, peak-"),
         (["--format=flamegraph", "touch ran", "true", "true"], "a flame graph needs two"),
     ],
 )
@@ -213,6 +234,21 @@ def test_a_saved_result_stands_in_for_the_first_command():
     document = report("--baseline=my base é.json", "--fail-above=0", "./work 1001", status=1)
     assert (document["baseline"], document["mismatches"]) == ("./work 1000", [])
     assert deltas(document) == [("planted", 2)]
+
+
+def test_a_command_that_is_only_saved_shows_its_values():
+    arguments = ["--save=base", "--only-in=planted", "./work 1000"]
+    assert re.search(r"\n  instructions:u +2,001 +exact +exact\n", compare(*arguments).stdout)
+    alone = metric(report(*arguments))
+    assert (alone["baseline"], alone["candidate"], alone["change_percent"]) == (None, 2001, None)
+
+
+def test_another_environment_than_the_baselines_is_pointed_out():
+    compare("--save=base", "./work 1", env={"A": "1"})
+    same, other = ({"A": "1"}, {"A": "1", "B": "2"})
+    assert "environment" not in compare("--baseline=base", "./work 1", env=same).stdout
+    text = compare("--baseline=base", "./work 1", env=other).stdout
+    assert "note: the environment has 2 variables, and had 1 for the baseline" in text
 
 
 @pytest.mark.parametrize(

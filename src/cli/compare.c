@@ -8,6 +8,7 @@
 #include "view/progress.h"
 
 #include <signal.h>
+#include <string.h>
 
 static void show_progress(void *progress, const char *phase, unsigned done, unsigned total)
 {
@@ -49,7 +50,8 @@ static struct error *save(const char *path, const struct result *result)
 	TRY(output_open(&output, path, OUTPUT_REPLACE));
 	baseline_write(output.stream, result);
 	TRY(output_close(&output));
-	print_note("saved the result of '%s' in %s", result->command, path);
+	if (strcmp(path, "-") != 0)
+		print_note("saved the result of '%s' in %s", result->command, path);
 	return NULL;
 }
 

@@ -52,7 +52,5 @@ int compare_main(int argc, char **argv);
 struct error *compare_job_make(struct compare_settings *settings, char **lines,
 			       struct compare_job *job);
 
-/* Whether the format shows differences, and so needs something to compare with. */
-bool compare_format_compares(enum compare_format format);
 /* Writes every output, even if one fails. */
 struct error *compare_print(const struct compare_settings *settings, const struct compare_job *job);

@@ -18,20 +18,54 @@ static bool wants(const struct compare_settings *settings, enum compare_format f
 	return false;
 }
 
-static bool needs_baseline(const struct compare_settings *settings)
+static bool is_same_file(const char *a, const char *b)
 {
+	struct stat first, second;
+
+	if (!a || !b)
+		return false;
+	if (stat(a, &first) != 0 || stat(b, &second) != 0)
+		return !strcmp(a, b);
+	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* A result that replaced another, or the baseline, would lose it without a word. */
+static struct error *check_apart(const struct compare_settings *settings, const char *path)
+{
+	bool taken = is_same_file(path, settings->save) ||
+		     (path && strcmp(path, "-") != 0 && is_same_file(path, settings->baseline));
+
 	VEC_EACH(output, &settings->outputs)
-		if (compare_format_compares(output->format))
-			return true;
-	return false;
+		taken |= output->path != path && is_same_file(path, output->path);
+	return taken ? error_create("%s is named twice; give each result a file of its own", path)
+		     : NULL;
+}
+
+/* Text goes to standard output unless something else was sent there. */
+static struct error *choose_outputs(struct compare_settings *settings)
+{
+	bool piped = is_same_file(settings->save, "-");
+
+	VEC_EACH(output, &settings->outputs)
+		piped |= is_same_file(output->path, "-");
+	if (piped && !settings->main.path && settings->main.format != COMPARE_TEXT)
+		settings->main.path = "-";
+	if (!piped || settings->main.path)
+		VEC_PUSH(&settings->outputs, settings->main);
+	VEC_EACH(output, &settings->outputs)
+		TRY(check_apart(settings, output->path));
+	return NULL;
 }
 
 static struct error *check_usage(const struct compare_settings *set, size_t commands)
 {
 	bool gated = set->gate || set->limit_percent != NO_LIMIT;
 	bool alone = commands == 1 && !set->baseline;
+	bool kept =
+		set->save || wants(set, COMPARE_BENCHER) || wants(set, COMPARE_ACTION_BENCHMARK);
 
-	if (!commands || (alone && (gated || needs_baseline(set))))
+	if (!commands || (alone && (gated || !kept)))
 		return error_create("give two commands, each in quotes, or one with %s",
 				    gated || set->save ? "--baseline" : "--baseline or --save");
 	if (set->prepare.count > 1 && set->prepare.count != commands)
@@ -103,9 +137,11 @@ static struct error *choose_events(struct compare_settings *settings, struct gat
 		return NULL;
 	AUTO(error_guard) struct error *is_event = parse_choice(settings->gate, usage, &which);
 	gate->quantity = events->events.count + (size_t)which;
-	return is_event ? error_prefix(require_event(events, settings->gate, &gate->quantity),
-				       "--gate")
-			: NULL;
+	if (!is_event)
+		return NULL;
+	return error_prefix(require_event(events, settings->gate, &gate->quantity),
+			    "--gate takes " WALL_TIME ", " CPU_TIME ", " PEAK_MEMORY
+			    " or an event");
 }
 
 /* Nobody should wait for every run only to learn that the result has nowhere to go. */
@@ -179,11 +215,7 @@ struct error *compare_job_make(struct compare_settings *settings, char **lines,
 	struct gate *gate = &job->comparison.gate;
 
 	describe_contest(settings, lines, &job->contest);
-	bool alone = job->contest.contenders.count == 1 && !settings->baseline;
-	bool elsewhere = settings->save || settings->outputs.count;
-	if (!alone || !elsewhere || settings->main.path ||
-	    !compare_format_compares(settings->main.format))
-		VEC_PUSH(&settings->outputs, settings->main);
+	TRY(choose_outputs(settings));
 	TRY(check_usage(settings, job->contest.contenders.count));
 	job->contest.request.stacks = wants(settings, COMPARE_FLAMEGRAPH);
 	gate->set = settings->gate || settings->limit_percent != NO_LIMIT;

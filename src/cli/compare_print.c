@@ -9,11 +9,6 @@
 
 #include <inttypes.h>
 
-bool compare_format_compares(enum compare_format format)
-{
-	return format != COMPARE_BENCHER && format != COMPARE_ACTION_BENCHMARK;
-}
-
 static struct error *write_flamegraph(FILE *out, const struct contest *contest)
 {
 	const struct contender *before = &contest->contenders.items[0], *after = before + 1;

@@ -20,8 +20,10 @@ static json_t *pack_quantity(const struct quantity *quantity)
 
 	VEC_EACH(value, &quantity->values)
 		json_array_append_new(values, json_amount(*value));
-	return JSON("{ss ss ss so}", "event", quantity->name, "unit", quantity->unit, "source",
-		    reading_source_name(quantity->source), "values", values);
+	return json_with_cause(JSON("{ss ss ss so}", "event", quantity->name, "unit",
+				    quantity->unit, "source", reading_source_name(quantity->source),
+				    "values", values),
+			       &quantity->cause);
 }
 
 static json_t *pack_function(const struct function_cost *function)
@@ -46,12 +48,12 @@ void baseline_write(FILE *out, const struct result *result)
 			json_array_append_new(metrics, pack_quantity(quantity));
 	VEC_EACH(function, &result->functions)
 		json_array_append_new(functions, pack_function(function));
-	json_t *root =
-		JSON("{ss si ss ss? so s{sb ss? ss?} so so}", "format", FORMAT_NAME, "version",
-		     VERSION, "command", result->command, "program", result->program, "fingerprint",
-		     fingerprint, "conditions", "reproducible", conditions->reproducible,
-		     "start_at", conditions->start_at, "only_in", conditions->only_in, "metrics",
-		     metrics, "functions", functions);
+	json_t *root = JSON("{ss si ss ss? so sI s{sb ss? ss?} so so}", "format", FORMAT_NAME,
+			    "version", VERSION, "command", result->command, "program",
+			    result->program, "fingerprint", fingerprint, "environment_variables",
+			    (json_int_t)result->variables, "conditions", "reproducible",
+			    conditions->reproducible, "start_at", conditions->start_at, "only_in",
+			    conditions->only_in, "metrics", metrics, "functions", functions);
 	json_write(out, root);
 }
 
@@ -100,6 +102,24 @@ static struct error *get_source(json_t *object, enum reading_source *source)
 	return error_create("unknown source '%s'", name);
 }
 
+/* A cause from a later version of tally is `unknown`, and keeps its words. */
+static struct error *read_cause(json_t *object, struct cause *cause)
+{
+	const char *name = NULL, *detail, *fix;
+	enum cause_id id = CAUSE_NONE + 1;
+
+	TRY(get_optional_text(object, "cause", &name));
+	if (!name)
+		return NULL;
+	TRY(get_text(object, "detail", &detail));
+	TRY(get_text(object, "fix", &fix));
+	while (id < CAUSE_UNKNOWN && strcmp(cause_name(id), name) != 0)
+		id++;
+	cause_set(cause, id, "%s", detail);
+	cause_set_fix(cause, "%s", fix);
+	return NULL;
+}
+
 static struct error *read_quantity(json_t *object, struct result *result)
 {
 	const char *name, *unit;
@@ -114,6 +134,7 @@ static struct error *read_quantity(json_t *object, struct result *result)
 		return error_create("%s is there twice", name);
 	struct quantity *quantity = result_add_quantity(result, name, unit);
 	TRY(get_source(object, &quantity->source));
+	TRY(read_cause(object, &quantity->cause));
 	for (size_t i = 0; i < json_array_size(values); i++)
 		TRY(read_amount(json_array_get(values, i), "values",
 				VEC_PUSH(&quantity->values, 0)));
@@ -201,6 +222,9 @@ static struct error *read_root(json_t *root, struct result *result)
 	TRY(get_optional_text(root, "program", &program));
 	result->program = result_keep(result, program);
 	result->stored = true;
+	result->variables = (size_t)fmin(
+		fmax(json_number_value(json_object_get(root, "environment_variables")), 0),
+		UINT32_MAX);
 	TRY(error_prefix(read_fingerprint(json_object_get(root, "fingerprint"), result),
 			 "fingerprint"));
 	TRY(error_prefix(read_conditions(json_object_get(root, "conditions"), result),

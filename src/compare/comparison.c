@@ -46,6 +46,10 @@ static struct change change_between(const struct quantity *before, const struct 
 	/* A bound on the larger value leaves even the sign of the change open. */
 	if ((new.mean < old.mean ? before : after)->cause.id == CAUSE_UPPER_BOUND)
 		difference.margin = INFINITY;
+	/* Nothing that is measured can fall below 0. */
+	double low = difference.value - difference.margin;
+	if (isfinite(low) && old.mean > 0)
+		low = fmax(low, -old.mean);
 	return (struct change){
 		.before = before,
 		.after = after,
@@ -53,7 +57,7 @@ static struct change change_between(const struct quantity *before, const struct 
 		.baseline = old.mean,
 		.candidate = new.mean,
 		.percent = percent_of(difference.value, old.mean),
-		.low_percent = percent_of(difference.value - difference.margin, old.mean),
+		.low_percent = percent_of(low, old.mean),
 		.high_percent = percent_of(difference.value + difference.margin, old.mean),
 		.exact = quantity_is_exact(before) && quantity_is_exact(after),
 		.significant = estimate_excludes_zero(difference),
@@ -116,10 +120,19 @@ static int by_size(const void *left, const void *right)
 	return excess != 0 ? (excess > 0) - (excess < 0) : strcmp(a->name, b->name);
 }
 
-static void add_function(struct candidate *candidate, const char *name, struct spread before,
-			 struct spread after)
+static size_t varying_functions(const struct result *result)
 {
-	struct estimate difference = estimate_difference(&before, &after);
+	size_t count = 0;
+
+	VEC_EACH(function, &result->functions)
+		count += function->instructions.squares > 0;
+	return count;
+}
+
+static void add_function(struct candidate *candidate, size_t rivals, const char *name,
+			 struct spread before, struct spread after)
+{
+	struct estimate difference = estimate_difference_among(&before, &after, rivals);
 
 	if (difference.value != 0)
 		VEC_PUSH(&candidate->functions,
@@ -158,6 +171,8 @@ static void add_functions(struct candidate *candidate, const struct result *base
 	const struct result *result = candidate->result;
 	AUTO(interner_free) struct interner names = { 0 };
 	AUTO_FREE bool *matched = must_calloc(baseline->functions.count, sizeof(*matched));
+	/* Of a hundred functions that vary, five would each seem to have changed. */
+	size_t rivals = MAX(varying_functions(baseline), varying_functions(result));
 
 	VEC_EACH(function, &baseline->functions)
 		intern_string(&names, function->name);
@@ -167,12 +182,12 @@ static void add_functions(struct candidate *candidate, const struct result *base
 
 		if (index < baseline->functions.count)
 			matched[index] = true;
-		add_function(candidate, function->name, cost_in(baseline, index),
+		add_function(candidate, rivals, function->name, cost_in(baseline, index),
 			     function->instructions);
 	}
 	for (size_t i = 0; i < baseline->functions.count; i++)
 		if (!matched[i])
-			add_function(candidate, baseline->functions.items[i].name,
+			add_function(candidate, rivals, baseline->functions.items[i].name,
 				     cost_in(baseline, i), cost_in(result, SIZE_MAX));
 	VEC_SORT(&candidate->functions, by_size);
 }
@@ -192,6 +207,13 @@ static void note_origin(struct comparison *comparison, const struct result *resu
 					    fingerprint_names[i], baseline->fingerprint[i],
 					    result->fingerprint[i]));
 	}
+	if (baseline->variables && baseline->variables != result->variables &&
+	    !result->conditions.start_at && !result->conditions.only_in)
+		VEC_PUSH(
+			&comparison->notes,
+			must_format(
+				"the environment has %zu variables, and had %zu for the baseline; the loader spends instructions on each, which --start-at=entry leaves out",
+				result->variables, baseline->variables));
 	VEC_PUSH(&comparison->notes,
 		 must_strdup("the baseline ran at another time, so the intervals of times and "
 			     "kernel counters leave out how the machine has drifted since"));

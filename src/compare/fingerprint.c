@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *const fingerprint_names[FINGERPRINT_PARTS] = { "cpu", "libc", "tally" };
 
@@ -64,4 +65,6 @@ void fingerprint_take(struct result *result)
 	result->fingerprint[FINGERPRINT_CPU] = result_keep(result, cpu);
 	result->fingerprint[FINGERPRINT_LIBC] = result_keep(result, libc);
 	result->fingerprint[FINGERPRINT_TALLY] = TALLY_VERSION;
+	while (environ[result->variables])
+		result->variables++;
 }

@@ -32,6 +32,15 @@ json_t *json_amount(double value)
 	return json_must(whole ? json_integer((json_int_t)value) : json_real(value));
 }
 
+json_t *json_with_cause(json_t *object, const struct cause *cause)
+{
+	if (cause->id)
+		json_object_update_new(object, JSON("{ss so so}", "cause", cause_name(cause->id),
+						    "detail", json_text(cause->detail), "fix",
+						    json_text(cause->fix)));
+	return object;
+}
+
 void json_write(FILE *out, json_t *root)
 {
 	json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);

@@ -44,6 +44,7 @@ struct result {
 	const char *command;
 	const char *program; /* what its executable's code with no symbol is called, or NULL */
 	const char *fingerprint[FINGERPRINT_PARTS];
+	size_t variables; /* in the environment; 0 if that is not known */
 	struct conditions conditions;
 	bool stored; /* it comes from a file, so its runs took no turns with the others' */
 	VEC(struct quantity) quantities;

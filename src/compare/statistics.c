@@ -3,9 +3,10 @@
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
-static double margin(double error, double freedom)
+static double margin(double error, double freedom, size_t rivals)
 {
-	return error * gsl_cdf_tdist_Pinv(0.5 + CONFIDENCE_PERCENT / 200.0, freedom);
+	return error *
+	       gsl_cdf_tdist_Qinv((100 - CONFIDENCE_PERCENT) / 200.0 / (double)rivals, freedom);
 }
 
 struct spread spread_of(const double *values, size_t count)
@@ -26,10 +27,17 @@ struct estimate estimate_mean(const struct spread *runs)
 {
 	if (runs->count < 2)
 		return (struct estimate){ runs->mean, INFINITY };
-	return (struct estimate){ runs->mean, margin(spread_error(runs), (double)runs->count - 1) };
+	return (struct estimate){ runs->mean,
+				  margin(spread_error(runs), (double)runs->count - 1, 1) };
 }
 
 struct estimate estimate_difference(const struct spread *before, const struct spread *after)
+{
+	return estimate_difference_among(before, after, 1);
+}
+
+struct estimate estimate_difference_among(const struct spread *before, const struct spread *after,
+					  size_t rivals)
 {
 	double difference = after->mean - before->mean;
 	double error = hypot(spread_error(before), spread_error(after));
@@ -40,7 +48,7 @@ struct estimate estimate_difference(const struct spread *before, const struct sp
 		return (struct estimate){ difference, 0 };
 	double freedom = 1 / (pow(spread_error(before) / error, 4) / ((double)before->count - 1) +
 			      pow(spread_error(after) / error, 4) / ((double)after->count - 1));
-	return (struct estimate){ difference, margin(error, fmax(freedom, 1)) };
+	return (struct estimate){ difference, margin(error, fmax(freedom, 1), rivals) };
 }
 
 struct estimate estimate_paired_difference(const double *before, const double *after, size_t count)

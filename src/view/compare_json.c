@@ -7,15 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-static json_t *with_cause(json_t *object, const struct cause *cause)
-{
-	if (cause->id)
-		json_object_update_new(object, JSON("{ss so so}", "cause", cause_name(cause->id),
-						    "detail", json_text(cause->detail), "fix",
-						    json_text(cause->fix)));
-	return object;
-}
-
 static json_t *pack_change(const struct change *change, const char *command)
 {
 	const struct quantity *after = change->after;
@@ -28,7 +19,20 @@ static json_t *pack_change(const struct change *change, const char *command)
 		     "source", reading_source_name(after->source), "runs",
 		     (json_int_t)after->values.count, "command", command);
 
-	return with_cause(object, after->cause.id ? &after->cause : &change->before->cause);
+	return json_with_cause(object, after->cause.id ? &after->cause : &change->before->cause);
+}
+
+/* With nothing to compare with. */
+static json_t *pack_value(const struct quantity *quantity, const char *command)
+{
+	json_t *object =
+		JSON("{ss sn so sn sb s[nn] sb ss ss sI ss}", "event", quantity->name, "baseline",
+		     "candidate", json_amount(quantity_spread(quantity).mean), "change_percent",
+		     "significant", false, "interval_percent", "exact", quantity_is_exact(quantity),
+		     "unit", quantity->unit, "source", reading_source_name(quantity->source),
+		     "runs", (json_int_t)quantity->values.count, "command", command);
+
+	return json_with_cause(object, &quantity->cause);
 }
 
 static json_t *pack_function(const struct function_change *function, const char *command)
@@ -49,20 +53,23 @@ static const char *verdict(bool regression)
 	return regression ? "regression" : "pass";
 }
 
-static void add_candidate(json_t *root, const struct candidate *candidate)
+static void add_candidate(json_t *root, const struct candidate *candidate, bool alone)
 {
 	const char *command = candidate->result->command;
 
 	append(root, "candidates",
 	       JSON("{ss ss}", "command", command, "verdict", verdict(candidate->regression)));
+	VEC_EACH(quantity, &candidate->result->quantities)
+		if (alone && !quantity->unavailable)
+			append(root, "metrics", pack_value(quantity, command));
 	VEC_EACH(change, &candidate->changes)
 		append(root, "metrics", pack_change(change, command));
 	VEC_EACH(function, &candidate->functions)
 		append(root, "functions", pack_function(function, command));
 	VEC_EACH(omission, &candidate->omissions)
 		append(root, "unavailable",
-		       with_cause(JSON("{ss ss}", "event", omission->name, "command", command),
-				  &omission->cause));
+		       json_with_cause(JSON("{ss ss}", "event", omission->name, "command", command),
+				       &omission->cause));
 }
 
 static json_t *pack_gate(const struct comparison *comparison)
@@ -76,13 +83,14 @@ static json_t *pack_gate(const struct comparison *comparison)
 
 void compare_write_json(FILE *out, const struct comparison *comparison)
 {
-	json_t *root = JSON("{ss so ss s[] s[] s[] s[] s[] s[]}", "verdict",
+	const struct result *baseline = comparison->baseline;
+	json_t *root = JSON("{ss so ss? s[] s[] s[] s[] s[] s[]}", "verdict",
 			    verdict(comparison->regression), "gate", pack_gate(comparison),
-			    "baseline", comparison->baseline->command, "candidates", "metrics",
-			    "functions", "unavailable", "mismatches", "notes");
+			    "baseline", baseline ? baseline->command : NULL, "candidates",
+			    "metrics", "functions", "unavailable", "mismatches", "notes");
 
 	VEC_EACH(candidate, &comparison->candidates)
-		add_candidate(root, candidate);
+		add_candidate(root, candidate, !baseline);
 	for (size_t i = 0; i < FINGERPRINT_PARTS; i++)
 		if (comparison->mismatches[i])
 			append(root, "mismatches", json_text(fingerprint_names[i]));

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define FUNCTIONS_SHOWN 10
+#define INTERVAL_HEADING "95% interval"
+_Static_assert(CONFIDENCE_PERCENT == 95, "the heading names the confidence");
 
 struct page {
 	FILE *out;
@@ -59,11 +61,10 @@ static struct grid_row change_row(const struct change *change)
 
 static void write_changes(const struct page *page, const struct candidate *candidate)
 {
-	AUTO_FREE char *interval = must_format("%d%% interval", CONFIDENCE_PERCENT);
 	AUTO(grid_free)
-	struct grid grid =
-		grid_create("lrrrrll", (const char *[]){ "metric", "baseline", "candidate",
-							 "change", interval, "finding", "source" });
+	struct grid grid = grid_create(
+		"lrrrrll", (const char *[]){ "metric", "baseline", "candidate", "change",
+					     INTERVAL_HEADING, "finding", "source" });
 
 	VEC_EACH(change, &candidate->changes)
 		VEC_PUSH(&grid.rows, change_row(change));
@@ -124,6 +125,29 @@ static void write_candidate(const struct page *page, const struct candidate *can
 	write_functions(page, candidate);
 }
 
+static struct grid_row value_row(const struct quantity *quantity)
+{
+	return (struct grid_row){ { must_strdup(quantity->name),
+				    amount_words(quantity_spread(quantity).mean, quantity->unit),
+				    margin_words(quantity),
+				    must_strdup(reading_source_name(quantity->source)) },
+				  COLOUR_RESET };
+}
+
+/* For a command with nothing to compare with. */
+static void write_values(const struct page *page, const struct result *result)
+{
+	AUTO(grid_free)
+	struct grid grid = grid_create(
+		"lrrl", (const char *[]){ "metric", "mean", INTERVAL_HEADING, "source" });
+
+	page->style->line(page->out, "command", COLOUR_BOLD, result->command);
+	VEC_EACH(quantity, &result->quantities)
+		if (!quantity->unavailable)
+			VEC_PUSH(&grid.rows, value_row(quantity));
+	write_grid(page, &grid);
+}
+
 static void remark(struct page *page, const char *label, const char *text)
 {
 	size_t known = page->said.entries.count;
@@ -148,6 +172,9 @@ static void write_remarks(struct page *page)
 	VEC_EACH(note, &page->comparison->notes)
 		remark(page, "note", *note);
 	VEC_EACH(candidate, &page->comparison->candidates) {
+		VEC_EACH(quantity, &candidate->result->quantities)
+			if (!page->comparison->baseline && !quantity->unavailable)
+				explain(page, quantity->name, &quantity->cause);
 		VEC_EACH(change, &candidate->changes) {
 			explain(page, change->before->name, &change->before->cause);
 			explain(page, change->after->name, &change->after->cause);
@@ -169,7 +196,10 @@ void compare_write_page(FILE *out, const struct page_style *style,
 	VEC_EACH(candidate, &comparison->candidates) {
 		if (candidate != comparison->candidates.items)
 			fputc('\n', out);
-		write_candidate(&page, candidate);
+		if (comparison->baseline)
+			write_candidate(&page, candidate);
+		else
+			write_values(&page, candidate->result);
 	}
 	write_remarks(&page);
 	interner_free(&page.said);

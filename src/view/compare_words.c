@@ -65,6 +65,21 @@ char *interval_words(const struct change *change)
 	return must_format("%s to %s", low, high);
 }
 
+char *margin_words(const struct quantity *quantity)
+{
+	struct spread spread = quantity_spread(quantity);
+	struct estimate mean = estimate_mean(&spread);
+
+	if (quantity_is_exact(quantity))
+		return must_strdup("exact");
+	if (isinf(mean.margin) || quantity->cause.id == CAUSE_UPPER_BOUND)
+		return must_strdup("none");
+	if (mean.margin == 0)
+		return percent_words(0);
+	AUTO_FREE char *percent = percent_words(100 * mean.margin / mean.value);
+	return must_format("+-%s", percent + 1);
+}
+
 const char *finding_words(const struct change *change)
 {
 	if (change->significant)

@@ -8,6 +8,8 @@ char *amount_words(double amount, const char *unit);
 char *count_change_words(double change);
 char *percent_words(double percent);
 char *interval_words(const struct change *change);
+/* The interval of a mean, such as "+-1.20%". */
+char *margin_words(const struct quantity *quantity);
 /* "more", "less", "same" or "cannot tell". Not to be freed. */
 const char *finding_words(const struct change *change);
 /* What the gate made of a candidate. */

@@ -62,6 +62,15 @@ TEST(intervals_cover_zero_95_times_in_100)
 	assert_in_range(apart, 9400, 9600);
 }
 
+/* Tables of Student's t give 3.922 for 18 degrees of freedom and 0.05% in each tail. */
+TEST(an_interval_among_50_is_one_of_99_point_9_percent)
+{
+	struct spread runs = spread_of(first_drug, 10);
+	double error = sqrt(2) * spread_error(&runs);
+
+	assert_float_equal(estimate_difference_among(&runs, &runs, 50).margin / error, 3.922, 1e-3);
+}
+
 TEST(the_same_counts_in_another_order_differ_by_0)
 {
 	const double before[] = { 49, 48, 50, 49, 51, 48, 49 },
@@ -177,6 +186,7 @@ int main(void)
 		cmocka_unit_test(welch_interval_is_the_published_one),
 		cmocka_unit_test(paired_interval_is_the_published_one),
 		cmocka_unit_test(intervals_cover_zero_95_times_in_100),
+		cmocka_unit_test(an_interval_among_50_is_one_of_99_point_9_percent),
 		cmocka_unit_test(the_same_counts_in_another_order_differ_by_0),
 		cmocka_unit_test(names_lose_only_what_the_compiler_added),
 		cmocka_unit_test(numbers_are_worded_for_people),
