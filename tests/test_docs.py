@@ -18,7 +18,7 @@ import subprocess
 import pytest
 from support import pages
 from support.counting import needs_exact
-from support.manual import commands, examples, long_options
+from support.manual import commands, examples, help_of
 from support.run import BUILD, ROOT, TALLY, run
 
 MARKS = {"status", "no-run", "file", "expect"}
@@ -77,7 +77,8 @@ def check_words(block):
     for command, rest in re.findall(r"\btally ([a-z]+)(.*)", block.script.replace("\\\n", " ")):
         own = re.split(r" -- |[|;&'\"#]", rest)[0]
         assert command in commands(), block.place
-        assert set(re.findall(r" (--[\w-]+)", own)) <= set(long_options(command)), block.place
+        known = re.findall(r"--[\w-]+", help_of(command))
+        assert set(re.findall(r" (--[\w-]+)", own)) <= set(known), block.place
 
 
 @needs_exact

@@ -52,6 +52,7 @@ TYPED = {
     "tally --vers": "tally --version",
     "tally help doc": "tally help doctor",
     "tally stat --repro": "tally stat --reproducible",
+    "tally report --no-chi": "tally report --no-children",
     "tally stat --engine=ex": "tally stat --engine=exact",
     "tally compare --format mark": "tally compare --format markdown",
     "tally stat -e cycles,task-c": "tally stat -e cycles,task-clock",

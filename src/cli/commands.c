@@ -53,11 +53,12 @@ static const struct command_example examples[] = {
 
 const struct command tally_command = {
 	.summary = "Count and profile programs: a true count, or the reason why not",
-	.usage = "COMMAND [OPTIONS] [ARGUMENTS]",
+	.usage = "COMMAND [OPTIONS] [ARGS...]",
 	.description =
 		"tally takes the place of perf, and answers to that name through a link. Where the "
 		"machine has no working counter, it counts instructions exactly by binary "
-		"translation. Every number says where it came from.",
+		"translation. Every number says where it came from.\n\n"
+		"A long option may be cut short where that is unambiguous; scripts should spell it in full.",
 	.exit_status =
 		"`stat` and `record` exit as the measured command did, or with 125 if tally itself "
 		"failed. The others exit with 0 on success, 1 if `compare` finds a regression, "

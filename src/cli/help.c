@@ -119,14 +119,19 @@ static void write_option(FILE *out, const struct command_option *option)
 
 static void write_options(FILE *out, const struct command *command)
 {
+	bool sections = false;
+
 	if (!command->options || !command->options->heading)
 		write_heading(out, "Options");
 	OPTION_EACH(option, command) {
+		sections |= option->heading != NULL;
 		if (option->heading)
 			write_heading(out, option->heading);
 		else if (option->help)
 			write_option(out, option);
 	}
+	if (sections)
+		fputc('\n', out);
 	write_option(out, &help_option);
 }
 

@@ -48,9 +48,9 @@ static struct error *check_engine(const struct record_settings *settings, bool *
 
 static bool prefers_exact(const struct record_settings *settings)
 {
-	return exact_is_built && settings->engine == RECORD_ENGINE_AUTO && asks_for_instructions(&settings->events) &&
-	       !record_attaches(settings) && !record_exact_obstacle(settings) &&
-	       !probe_pmu_counts(NULL);
+	return exact_is_built && settings->engine == RECORD_ENGINE_AUTO &&
+	       asks_for_instructions(&settings->events) && !record_attaches(settings) &&
+	       !record_exact_obstacle(settings) && !probe_pmu_counts(NULL);
 }
 
 static struct error *start_source(struct recording *recording, struct record_source **source)
@@ -188,8 +188,8 @@ static const struct command_example examples[] = {
 const struct command record_command = {
 	.name = "record",
 	.summary = "Sample where a program spends its events, into perf.data",
-	.usage = "[OPTIONS] [--] COMMAND [ARGUMENTS]\n"
-		 "[OPTIONS] -p PIDS|-t TIDS|-a|-C CPUS [COMMAND]",
+	.usage = "[OPTIONS] [--] COMMAND [ARGS...]\n"
+		 "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS [COMMAND...]",
 	.description =
 		"Writes a profile that `tally report` and perf both read. With `-p`, `-t`, `-a` or "
 		"`-C`, it records until the command ends, or until Ctrl-C.\n\n"

@@ -143,7 +143,7 @@ const struct command stat_command = {
 	.name = "stat",
 	.summary = "Count events of a command, of running tasks or of the whole machine",
 	.usage = "[OPTIONS] [--] COMMAND [ARGS...]\n"
-		 "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS | -G NAMES [COMMAND [ARGS...]]",
+		 "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS | -G NAMES [COMMAND...]",
 	.description =
 		"Prints a true count of each event, or the cause why there is none and the "
 		"smallest fix. The options and the output are those of `perf stat`.\n\n"

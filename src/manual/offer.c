@@ -32,9 +32,17 @@ bool option_takes_word(const struct command_option *option)
 void write_each_option(FILE *out, const struct command *command,
 		       void (*write)(FILE *, const struct command *, const struct command_option *))
 {
-	OPTION_EACH(option, command)
-		if (option->help)
-			write(out, command, option);
+	OPTION_EACH(option, command) {
+		if (!option->help)
+			continue;
+		AUTO_FREE char *name = must_format("no-%s", option->name ?: "");
+
+		write(out, command, option);
+		/* Every switch has an opposite, which is offered where the help speaks of it. */
+		if (option->field == FIELD_BOOL && option->name && strstr(option->help, name))
+			write(out, command,
+			      &(struct command_option){ .name = name, .help = option->help });
+	}
 	write(out, command, &help_option);
 }
 
