@@ -47,11 +47,20 @@ static struct range window_range(const struct window *window)
 	return (struct range){ window->address, window->address + window->size };
 }
 
+#define EACH_WINDOW(name, space)                                                                   \
+	for (const struct window *name, *const *at_ =                                              \
+						(const struct window *[]){                         \
+							&(space)->tables, &(space)->code,          \
+							&(space)->areas, &(space)->first_area,     \
+							NULL };                                    \
+	     (name = *at_); at_++)
+
 bool space_owns(const struct space *space, struct range range)
 {
-	return ranges_meet(range, window_range(&space->code)) ||
-	       ranges_meet(range, window_range(&space->tables)) ||
-	       ranges_meet(range, window_range(&space->areas));
+	EACH_WINDOW(window, space)
+		if (ranges_meet(range, window_range(window)))
+			return true;
+	return false;
 }
 
 static size_t code_size(void)
@@ -94,7 +103,8 @@ static void survey(struct space *space)
 	}
 	space->code.address =
 		ALIGN_DOWN((lowest_pie ? lowest_pie : PIE_RANGE.start) - GIB, HUGE_PAGE_SIZE);
-	space->areas.address = space->code.address - AREAS_REACH;
+	space->first_area.address = space->code.address - space->first_area.size;
+	space->areas.address = space->first_area.address - AREAS_REACH;
 }
 
 static int64_t call(struct task *task, struct space *space, long number, const uint64_t *arguments)
@@ -145,6 +155,9 @@ static int64_t map_windows(struct task *task, struct space *space, int remote_fd
 	if (!error)
 		error = map_window(task, space, &space->code, PROT_READ | PROT_EXEC, fds,
 				   TABLES_SIZE);
+	if (!error)
+		error = map_window(task, space, &space->first_area, PROT_READ | PROT_WRITE, fds,
+				   areas_offset);
 	return error ? error
 		     : map_window(task, space, &space->areas, PROT_READ | PROT_WRITE, fds,
 				  areas_offset);
@@ -182,12 +195,10 @@ static int64_t share_memory(struct task *task, struct space *space)
 
 static void unmap_windows(struct task *task, struct space *space)
 {
-	const struct window *windows[] = { &space->tables, &space->code, &space->areas };
-
-	for (size_t i = 0; i < ARRAY_SIZE(windows); i++)
-		if (windows[i]->local)
+	EACH_WINDOW(window, space)
+		if (window->local)
 			call(task, space, SYS_munmap,
-			     (uint64_t[6]){ windows[i]->address, windows[i]->size });
+			     (uint64_t[6]){ window->address, window->size });
 }
 
 static struct space *space_open(struct task *task)
@@ -205,6 +216,7 @@ static struct space *space_open(struct task *task)
 	space->area_size = SLOT_COUNTERS + counter_bytes[task->exact->counting];
 	space->tables.size = TABLES_SIZE;
 	space->code.size = code_size();
+	space->first_area.size = space->area_size;
 	space->areas.size = FIRST_AREAS * space->area_size;
 	snprintf(path, sizeof(path), "/proc/%d/mem", task->tid);
 	space->memory = open(path, O_RDWR | O_CLOEXEC);
@@ -224,6 +236,7 @@ static void start_translator(struct space *space)
 	space->translator = translator_create(&(struct translator_config){
 		.code = space->code,
 		.tables = space->tables,
+		.sole_area = space->first_area.address,
 		.source = &space->code_map.source,
 		.counting = exact->counting,
 		.count_not_taken = exact->options.mix,
@@ -276,6 +289,16 @@ static bool grow_areas(struct space *space, struct task *task)
 	return true;
 }
 
+/* Code made for the first task names its area outright, so no other task can run it. */
+static void prepare_for_company(struct space *space)
+{
+	space->has_had_company = true;
+	space_pause(space);
+	space_harvest(space);
+	translator_share(space->translator);
+	space_resume(space);
+}
+
 bool space_add(struct space *space, struct task *task)
 {
 	size_t area = 0;
@@ -284,6 +307,8 @@ bool space_add(struct space *space, struct task *task)
 		area++;
 	if ((area + 1) * space->area_size > space->areas.size && !grow_areas(space, task))
 		return false;
+	if (area && !space->has_had_company)
+		prepare_for_company(space);
 	if (area == space->tasks.count)
 		VEC_PUSH(&space->tasks, NULL);
 	space->tasks.items[area] = task;
@@ -328,12 +353,10 @@ void space_remove(struct task *task, bool unmap)
 
 void space_destroy(struct space *space)
 {
-	const struct window *windows[] = { &space->tables, &space->code, &space->areas };
-
 	translator_destroy(space->translator);
-	for (size_t i = 0; i < ARRAY_SIZE(windows); i++)
-		if (windows[i]->local)
-			munmap(windows[i]->local, windows[i]->size);
+	EACH_WINDOW(window, space)
+		if (window->local)
+			munmap(window->local, window->size);
 	code_map_close(&space->code_map);
 	close_guard(&space->memory);
 	VEC_FREE(&space->tasks);

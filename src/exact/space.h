@@ -12,8 +12,10 @@ struct space {
 	int memory;	     /* /proc/PID/mem */
 	uint64_t syscall_pc; /* of a system call instruction that was there before the engine */
 	struct window code, tables, areas;
+	struct window first_area; /* a second view of it, within reach of the code */
+	bool has_had_company;	  /* it has held two tasks at once */
 	size_t area_size;
-	uint64_t file_size; /* of the one file that holds the three windows */
+	uint64_t file_size; /* of the one file that holds the windows */
 	struct translator *translator;
 	VEC(struct task *) tasks; /* by area; NULL where one is free */
 	size_t task_count;
@@ -72,7 +74,10 @@ static inline uint32_t *header32(const struct space *space, unsigned offset)
 
 static inline uint64_t area_address(const struct task *task)
 {
-	return task->space->areas.address + task->area * task->space->area_size;
+	const struct space *space = task->space;
+
+	return task->area ? space->areas.address + task->area * space->area_size
+			  : space->first_area.address;
 }
 
 /* server.c */

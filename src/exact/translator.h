@@ -68,6 +68,8 @@ struct window {
 struct translator_config {
 	struct window code;   /* zeroed; executable, and never writable by the program */
 	struct window tables; /* TABLES_SIZE bytes below 2 GiB; the program writes to them */
+	/* 0, or the area of the one thread that runs the code, within 1 GiB of it. */
+	uint64_t sole_area;
 	struct code_source *source;
 	enum counting counting;
 	bool count_not_taken; /* unless COUNT_TOTALS: see counted_block */
@@ -121,9 +123,11 @@ void translator_watch(struct translator *translator, uint64_t pc, bool stop);
 void translator_unwatch(struct translator *translator, uint64_t start, uint64_t end);
 void translator_clear_stops(struct translator *translator);
 
-/* No thread may be in the cache during the next two. A reset gives the counters new meanings. */
+/* No thread may be in the cache during the next three. A reset gives the counters new meanings. */
 void translator_forget(struct translator *translator, uint64_t start, uint64_t end);
 void translator_reset(struct translator *translator);
+/* A reset after which there is no sole area. */
+void translator_share(struct translator *translator);
 bool translator_has_code(const struct translator *translator, uint64_t start, uint64_t end);
 
 /* COUNT_TOTALS: what one step of each counter stands for. */

@@ -106,8 +106,7 @@ void cache_add_entry(struct translator *cache, uint64_t pc, struct entry entry)
 uint32_t cache_add_exit(struct translator *cache, struct exit exit)
 {
 	uint32_t id = (uint32_t)cache->exits.count;
-	uint8_t *window = cache->config.code.local;
-	struct out out = { window, window + stub_of(cache, id), cache->config.code.address };
+	struct out out = cache_out(cache, stub_of(cache, id));
 
 	VEC_PUSH(&cache->exits, exit);
 	if (exit.kind == EXIT_CALL)
@@ -258,6 +257,12 @@ void translator_reset(struct translator *cache)
 	free_knowledge(cache);
 	memset(bucket(cache, 0, 0), 0, CODE_NODES - CODE_BUCKETS);
 	start_empty(cache);
+}
+
+void translator_share(struct translator *cache)
+{
+	cache->config.sole_area = 0;
+	translator_reset(cache);
 }
 
 size_t translator_least_size(void)

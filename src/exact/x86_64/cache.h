@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "exact/translator.h"
+#include "exact/x86_64/emit.h"
 #include "exact/x86_64/layout.h"
 
 #include <string.h>
@@ -132,6 +133,14 @@ static inline struct debt debt_minus(struct debt a, struct debt b)
 static inline uint64_t page_of(uint64_t address)
 {
 	return ALIGN_DOWN(address, CODE_PAGE_SIZE);
+}
+
+static inline struct out cache_out(const struct translator *cache, uint32_t offset)
+{
+	const struct translator_config *config = &cache->config;
+
+	return (struct out){ config->code.local, config->code.local + offset, config->code.address,
+			     config->sole_area };
 }
 
 static inline uint32_t stub_of(const struct translator *cache, uint32_t exit)

@@ -8,6 +8,7 @@
 struct out {
 	uint8_t *start, *at; /* `start` is the code window's */
 	uint64_t address;    /* of `start`, in the program */
+	uint64_t sole_area;  /* see struct translator_config */
 };
 
 enum opcode {
@@ -95,9 +96,22 @@ static inline void emit_rex_w(struct out *out, unsigned reg, unsigned base)
 	emit_byte(out, REX | REX_W | (reg & 8 ? REX_R : 0) | (base & 8 ? REX_B : 0));
 }
 
-/* op reg, gs:[slot] */
+/* op reg, [rip + ...], where the caller knows `address` to be in reach */
+static inline void emit_near(struct out *out, enum opcode opcode, unsigned reg, uint64_t address)
+{
+	emit_rex_w(out, reg, 0);
+	emit_byte(out, opcode);
+	emit_modrm(out, 0, reg, RBP);
+	emit_32(out, (uint32_t)(address - (out->address + out_offset(out) + 4)));
+}
+
+/* op reg, gs:[slot]. Without the segment it is shorter, and CPUs forward its stores sooner. */
 static inline void emit_on_slot(struct out *out, enum opcode opcode, unsigned reg, uint32_t slot)
 {
+	if (out->sole_area) {
+		emit_near(out, opcode, reg, out->sole_area + slot);
+		return;
+	}
 	emit_byte(out, PREFIX_GS);
 	emit_rex_w(out, reg, 0);
 	emit_byte(out, opcode);
@@ -197,10 +211,7 @@ static inline void emit_set(struct out *out, enum reg reg, uint64_t value)
 	if (value <= UINT32_MAX) {
 		emit_set32(out, reg, (uint32_t)value);
 	} else if (fits_32(distance)) {
-		emit_rex_w(out, reg, 0);
-		emit_byte(out, OP_LEA);
-		emit_modrm(out, 0, reg, RBP);
-		emit_32(out, (uint32_t)distance);
+		emit_near(out, OP_LEA, reg, value);
 	} else {
 		emit_rex_w(out, 0, reg);
 		emit_byte(out, 0xb8 + (reg & 7));

@@ -258,14 +258,13 @@ static void add_entries(struct unit *unit)
 void unit_generate(struct unit *unit)
 {
 	struct translator *cache = unit->cache;
-	uint8_t *window = cache->config.code.local;
 
 	unit->code = ALIGN_UP(cache->code_end, 16);
 	VEC_PUSH(&cache->units,
 		 (struct unit_record){ unit->pc, unit->code, (uint32_t)cache->marks.count });
 	VEC_RESERVE(&cache->marks, UNIT_SIZE);
 	struct writer writer = {
-		.out = { window, window + unit->code, cache->config.code.address },
+		.out = cache_out(cache, unit->code),
 		.unit = unit,
 		.cache = cache,
 		.pc = unit->pc,
