@@ -35,7 +35,7 @@ void machine_write_loop_program(int fd, uint32_t instructions)
 			.p_memsz = sizeof(program),
 		},
 	};
-	struct out out = { program.code, program.code, 0 };
+	struct out out = { .start = program.code, .at = program.code };
 
 	emit_set32(&out, RCX, (instructions - AROUND_THE_LOOP) / 2);
 	uint32_t loop = out_offset(&out);
