@@ -2,9 +2,12 @@
 
 #include "exact/records.h"
 #include "exact/space.h"
+#include "exact/task.h"
 #include "target/scope.h"
 
 #include <string.h>
+
+#define LARGEST_COUNTER (INT64_MAX >> 8)
 
 bool account_in_scope(const struct task *task)
 {
@@ -107,13 +110,23 @@ void account_settle(struct task *task, uint32_t code, struct weight pending, boo
 		task->exact->results.mix.not_taken++;
 }
 
+/* No run is long enough to reach the bound, and most stray writes pass it. */
+static uint64_t read_counter(const struct task *task, size_t index)
+{
+	uint64_t value = __atomic_load_n(slot64(task, SLOT_COUNTERS) + index, __ATOMIC_RELAXED);
+
+	if (value <= LARGEST_COUNTER)
+		return value;
+	task_refuse_damage(task);
+	return 0;
+}
+
 static struct weight in_counters(struct task *task)
 {
 	struct weight sum = { 0 };
 
 	if (!task->space)
 		return sum;
-	const uint64_t *counters = slot64(task, SLOT_COUNTERS);
 	const struct translator *translator = task->space->translator;
 	const struct counted_block *blocks;
 	const struct weight *weights;
@@ -123,11 +136,10 @@ static struct weight in_counters(struct task *task)
 		return sum;
 	}
 	for (size_t i = translator_weights(translator, &weights); i--;)
-		add(&sum, weights[i], counters[i]);
+		add(&sum, weights[i], read_counter(task, i));
 	for (size_t i = translator_blocks(translator, &blocks, &facts); i--;)
-		if (counters[i])
-			add(&sum, weight_of(facts + blocks[i].first_fact, blocks[i].length),
-			    counters[i]);
+		add(&sum, weight_of(facts + blocks[i].first_fact, blocks[i].length),
+		    read_counter(task, i));
 	return sum;
 }
 
@@ -166,7 +178,7 @@ static void harvest_blocks(struct task *task)
 	uint64_t *counters = slot64(task, SLOT_COUNTERS);
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t times = counters[i] & INT64_MAX >> 8;
+		uint64_t times = read_counter(task, i);
 
 		if (times) {
 			harvest_block(task, &blocks[i], facts, (int64_t)times);
@@ -189,6 +201,9 @@ void account_harvest(struct task *task)
 {
 	const struct weight *weights;
 
+	if (*slot64(task, SLOT_SELF) != area_address(task) ||
+	    *slot64(task, SLOT_TABLES) != task->space->tables.address)
+		task_refuse_damage(task);
 	if (task->exact->counting == COUNT_BLOCKS) {
 		harvest_blocks(task);
 	} else {

@@ -179,7 +179,7 @@ static void drop_part(struct space *space, struct code_mapping mapping, struct r
 	struct code_mapping below = mapping, above = mapping;
 
 	/* Samples have to come before the record of whatever is mapped there next. */
-	if (mapping.is_file && space->exact->counting != COUNT_TOTALS)
+	if (mapping.inode && space->exact->counting != COUNT_TOTALS)
 		space_harvest(space);
 	if (mapping.trust == TRUST_FIXED)
 		range = mapping.range;

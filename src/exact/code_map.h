@@ -13,7 +13,7 @@ struct code_mapping {
 	int prot;
 	enum trust trust; /* TRUST_WATCHED with PROT_WRITE: its pages get guards */
 	uint32_t id;
-	bool is_file;
+	uint64_t inode; /* 0 for anonymous memory */
 };
 
 struct cached_page {

@@ -26,6 +26,7 @@ enum errand {
 	ERRAND_START,	 /* --start-at has been reached */
 	ERRAND_STEP,	 /* let the CPU run the instruction: it is expected to fault */
 	ERRAND_REMAP,	 /* the system call changes memory that holds translated code */
+	ERRAND_MOVE,	 /* the system call wants addresses that the engine has */
 	ERRAND_UNGUARD,	 /* the kernel has to write to the range */
 	ERRAND_DISTRUST, /* from now on, any code may change unannounced */
 };
@@ -80,7 +81,7 @@ struct task {
 	enum errand errand;
 	bool interrupted; /* for the errand */
 	struct range errand_range;
-	struct range second_range;   /* ERRAND_REMAP: where mremap moves to */
+	struct range second_range;   /* of a system call: where mremap moves to */
 	struct translation obstacle; /* ERRAND_STEP */
 	bool stepping;
 	bool finishing_write;	/* a short one; `registers` stays the state after its first part */

@@ -66,6 +66,9 @@ bool errand_run(struct task *task)
 	case ERRAND_START:
 		start_counting(task->exact);
 		break;
+	case ERRAND_MOVE:
+		space_move(task);
+		return task->space || task->exact->releasing; /* else it has been killed */
 	case ERRAND_STEP:
 		task->stepping = true;
 		machine_go_native(task);

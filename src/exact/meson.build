@@ -13,6 +13,7 @@ sources += files(
   'image.c',
   'maps.c',
   'mix.c',
+  'placement.c',
   'probe.c',
   'records.c',
   'replay.c',

@@ -5,6 +5,7 @@
  */
 #include "exact/records.h"
 #include "exact/space.h"
+#include "exact/task.h"
 #include "target/scope.h"
 
 #define DEEPEST_STACK 4096 /* frames in a sample */
@@ -133,8 +134,7 @@ void replay_trace(struct task *task, unsigned unfinished)
 			     block->length - (at == left ? MIN(unfinished, block->length) : 0));
 	}
 	if (!intact)
-		engine_refuse(task->exact, "%s (%d) overwrote the engine's memory", task->comm,
-			      task->pid);
+		task_refuse_damage(task);
 }
 
 void replay_signal(struct task *task, uint64_t interrupted_sp, struct frame frame)

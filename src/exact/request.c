@@ -4,6 +4,7 @@
  */
 #include "exact/machine.h"
 #include "exact/space.h"
+#include "exact/task.h"
 
 #include <inttypes.h>
 
@@ -113,5 +114,6 @@ bool request_answer(struct task *task)
 	if (request == REQUEST_LINK &&
 	    translator_link(translator, *slot32(task, SLOT_EXIT), &result))
 		return act_on(task, &result, true);
-	return refuse_at(task, area_address(task), "it overwrote the engine's memory");
+	task_refuse_damage(task);
+	return false;
 }

@@ -12,17 +12,9 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-#define GIB (1ull << 30)
 #define USUAL_CODE_SIZE (128u << 20)
 #define LARGEST_CODE_SIZE (1u << 29)
-#define AREAS_REACH (256 * GIB) /* the addresses kept for threads' areas */
 #define FIRST_AREAS 2
-
-/* Under the address that GNU ld gives executables, and so clear of every heap. */
-#define TABLES_ADDRESS 0x200000
-#define SPARE_TABLES_ADDRESS 0x7fc00000
-/* Position-independent executables are loaded from here up, and the heap grows away from it. */
-#define PIE_RANGE ((struct range){ 0x555555554000, 0x570000000000 })
 
 bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
 {
@@ -70,41 +62,6 @@ static size_t code_size(void)
 
 	size = size ? MIN(MAX(size, translator_least_size()), LARGEST_CODE_SIZE) : USUAL_CODE_SIZE;
 	return ALIGN_UP(size, CODE_PAGE_SIZE);
-}
-
-static uint64_t find_syscall(const struct space *space, struct range range)
-{
-	uint8_t bytes[CODE_PAGE_SIZE];
-
-	for (uint64_t page = range.start; page < range.end; page += sizeof(bytes)) {
-		const uint8_t *found = space_read(space, page, bytes, sizeof(bytes))
-					       ? machine_find_syscall(bytes, sizeof(bytes))
-					       : NULL;
-		if (found)
-			return page + (uint64_t)(found - bytes);
-	}
-	return 0;
-}
-
-/* Puts the cache within reach of the executable's data, which saves rewriting its operands. */
-static void survey(struct space *space)
-{
-	uint64_t lowest_pie = 0;
-	struct vma vma;
-
-	space->tables.address = TABLES_ADDRESS;
-	while (maps_next(&space->code_map.maps, &vma)) {
-		if (ranges_meet(vma.range, window_range(&space->tables)))
-			space->tables.address = SPARE_TABLES_ADDRESS;
-		if (!lowest_pie && ranges_meet(vma.range, PIE_RANGE))
-			lowest_pie = vma.range.start;
-		if (!strcmp(vma.path, "[vdso]"))
-			space->syscall_pc = find_syscall(space, vma.range);
-	}
-	space->code.address =
-		ALIGN_DOWN((lowest_pie ? lowest_pie : PIE_RANGE.start) - GIB, HUGE_PAGE_SIZE);
-	space->first_area.address = space->code.address - space->first_area.size;
-	space->areas.address = space->first_area.address - AREAS_REACH;
 }
 
 static int64_t call(struct task *task, struct space *space, long number, const uint64_t *arguments)
@@ -225,7 +182,6 @@ static struct space *space_open(struct task *task)
 		space_destroy(space);
 		return NULL;
 	}
-	survey(space);
 	return space;
 }
 
@@ -251,7 +207,8 @@ bool space_create(struct task *task)
 
 	if (!space)
 		return false;
-	int64_t error = space->syscall_pc ? share_memory(task, space) : -ENOSYS;
+	bool placed = space_place(space, task);
+	int64_t error = !space->syscall_pc ? -ENOSYS : placed ? share_memory(task, space) : -ENOMEM;
 	if (!error) {
 		start_translator(space);
 		error = server_start(space) ? 0 : -EAGAIN;
@@ -349,6 +306,20 @@ void space_remove(struct task *task, bool unmap)
 	task->space = NULL;
 	task->translated = false;
 	space_release(space, unmap ? task : NULL);
+}
+
+void space_move(struct task *task)
+{
+	const struct space *old = task->space; /* it lasts until its server has been joined */
+
+	guards_remove(task, (struct range){ 0, UINT64_MAX });
+	space_remove(task, true);
+	if (!space_create(task))
+		return;
+	task->space->code_map.distrusted = old->code_map.distrusted;
+	memcpy(task->space->fault_handler, old->fault_handler, sizeof(old->fault_handler));
+	if (!task->exact->started && task->exact->entry_point)
+		translator_watch(task->space->translator, task->exact->entry_point, true);
 }
 
 void space_destroy(struct space *space)

@@ -5,6 +5,8 @@
 #include "exact/engine.h"
 #include "exact/x86_64/layout.h"
 
+#define AREAS_REACH (256ull << 30) /* the addresses kept for threads' areas */
+
 struct space {
 	struct code_map code_map;
 	struct exact *exact;
@@ -32,6 +34,8 @@ bool space_add(struct space *space, struct task *task);
 void space_remove(struct task *task, bool unmap);
 /* Ends the space if no task is in it or expected. `unmapper` is NULL, or a stopped task of it. */
 void space_release(struct space *space, struct task *unmapper);
+/* Gives a space's only task a new one, out of the way of its errand's ranges. */
+void space_move(struct task *task);
 /* Once its server has ended. */
 void space_destroy(struct space *space);
 
@@ -79,6 +83,9 @@ static inline uint64_t area_address(const struct task *task)
 	return task->area ? space->areas.address + task->area * space->area_size
 			  : space->first_area.address;
 }
+
+/* placement.c. Finds `syscall_pc`, and addresses for the windows. False if there is no room. */
+bool space_place(struct space *space, const struct task *task);
 
 /* server.c */
 bool server_start(struct space *space);

@@ -261,3 +261,8 @@ void task_refuse_with(struct task *task, const char *what, int number)
 	engine_refuse(task->exact, "%s (%d): %s%s%s", task->comm, task->pid, what,
 		      number ? ": " : "", number ? strerror(number) : "");
 }
+
+void task_refuse_damage(const struct task *task)
+{
+	engine_refuse(task->exact, "%s (%d) overwrote the engine's memory", task->comm, task->pid);
+}

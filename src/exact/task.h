@@ -32,6 +32,8 @@ void task_bounce(struct task *task, int signal);
 
 /* A refusal that names the task, and errno `number`. A task that was killed meanwhile is none. */
 void task_refuse_with(struct task *task, const char *what, int number);
+/* For any thread: what is in the shared memory cannot have come from the engine. */
+void task_refuse_damage(const struct task *task);
 
 /* errand.c. False if the task has been resumed. */
 bool errand_run(struct task *task);

@@ -3,6 +3,7 @@
 
 #include "exact/machine.h"
 #include "exact/space.h"
+#include "exact/task.h"
 #include "exact/x86_64/emit.h"
 #include "exact/x86_64/locate.h"
 #include "exact/x86_64/runtime.h"
@@ -193,8 +194,7 @@ bool machine_leave(struct task *task)
 	task->birth_pc = 0;
 	if (task->translated) {
 		if (!recover(task))
-			engine_refuse(task->exact, "%s (%d) overwrote the engine's memory",
-				      task->comm, task->pid);
+			task_refuse_damage(task);
 		*slot32(task, SLOT_ASKING) = 0;
 		task->remapping = (struct range){ 0 };
 	}

@@ -17,6 +17,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #define ARCH_ENABLE_SHADOW_STACK 0x5001
@@ -69,13 +70,17 @@ static bool remap(const struct call *call, struct range range, struct range seco
 {
 	struct task *task = call->task;
 	const struct space *space = task->space;
+	bool in_the_way = space_owns(space, range) || space_owns(space, second);
 
-	if (space_owns(space, range) || space_owns(space, second))
-		return refuse(call, "it maps over the engine's memory, or unmaps it");
-	if (code_map_meets(&space->code_map, range) || code_map_meets(&space->code_map, second)) {
-		task->second_range = second;
+	task->second_range = second;
+	/* Other threads may be in system calls, which return into the cache. */
+	if (in_the_way && space->task_count + space->expected > 1)
+		return refuse(call,
+			      "it has threads, and maps over the engine's memory or unmaps it");
+	if (in_the_way)
+		return request_errand(task, ERRAND_MOVE, range);
+	if (code_map_meets(&space->code_map, range) || code_map_meets(&space->code_map, second))
 		return request_errand(task, ERRAND_REMAP, range);
-	}
 	task->remapping = range;
 	return allow(call);
 }
@@ -83,6 +88,36 @@ static bool remap(const struct call *call, struct range range, struct range seco
 static bool on_range(const struct call *call)
 {
 	return remap(call, pages(call->arguments[0], call->arguments[1]), (struct range){ 0 });
+}
+
+/* The code of a file that was taken to be fixed, and that the call makes writable elsewhere. */
+static struct range code_behind(const struct call *call)
+{
+	const uint64_t *arguments = call->arguments;
+	struct range hull = { 0 };
+	struct stat file;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", call->task->tid, (int)arguments[4]);
+	if (!(arguments[3] & MAP_SHARED) || !(arguments[2] & PROT_WRITE) || stat(path, &file))
+		return hull;
+	VEC_EACH(mapping, &call->task->space->code_map.mappings) {
+		if (mapping->inode != file.st_ino || mapping->trust != TRUST_FIXED)
+			continue;
+		hull.start =
+			hull.end ? MIN(hull.start, mapping->range.start) : mapping->range.start;
+		hull.end = MAX(hull.end, mapping->range.end);
+	}
+	return hull;
+}
+
+static bool on_mmap(const struct call *call)
+{
+	bool fixed = call->arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE);
+
+	return remap(call,
+		     fixed ? pages(call->arguments[0], call->arguments[1]) : (struct range){ 0 },
+		     code_behind(call));
 }
 
 static bool on_mremap(const struct call *call)
@@ -256,7 +291,7 @@ static const struct rule {
 	bool (*answer)(const struct call *call);
 } rules[] = {
 	{ SYS_rt_sigreturn, ALWAYS, allow }, /* the runtime deals with it */
-	{ SYS_mmap, ARGUMENT(3), MAP_FIXED | MAP_FIXED_NOREPLACE, on_range },
+	{ SYS_mmap, ARGUMENT(3), MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_SHARED, on_mmap },
 	{ SYS_munmap, ALWAYS, on_range },
 	{ SYS_mprotect, ALWAYS, on_range },
 	{ SYS_pkey_mprotect, ALWAYS, on_range },

@@ -401,6 +401,13 @@ static void map_over(const char *permissions)
 
 UNSTEPPED(program_maps_over_the_cache)
 {
+	map_over("r-xs");
+	map_over("rw-s");
+	map_over("rw-s");
+}
+
+REFUSED(program_with_threads_maps_over_the_cache, "maps over")
+{
 	gate = gate_create();
 	done = gate_create();
 	start(threads, call_when_told, NULL);
