@@ -89,7 +89,14 @@ def test_a_missing_source_file_is_named(copied, data):
 def test_the_code_of_another_build_is_not_shown(copied, data):
     compile_program(copied, data.parent / "work", "-O0")
     text = annotate(data, "crunch")
-    assert "No disassembly: " in text and "the file has changed" in text and "dec" not in text
+    assert "the file has changed" in text and "dec %rdi" not in text
+
+
+def test_stripped_code_has_its_sampled_instructions(report_work, data):
+    assert run("strip", "-o", data.parent / "work", report_work()).returncode == 0
+    record(data, "--engine=exact", "--start-at=entry", data.parent / "work")
+    text = annotate(data)
+    assert "no symbol covers this code" in text and re.search(r" 4000 : +\w+:  dec %rdi", text)
 
 
 def test_a_function_with_no_samples_is_an_error_with_the_nearest_name(traced):

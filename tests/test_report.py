@@ -84,6 +84,11 @@ def test_the_text_has_the_table_and_the_tree(traced):
     ]
 
 
+def test_g_takes_a_value_or_none(traced):
+    assert report(traced, "-g") == report(traced, "-g", "--stdio") == report(traced)
+    assert "callers:" in report(traced) and "callers:" not in report(traced, "-g", "none")
+
+
 def test_an_inlined_function_has_a_row_of_its_own_unless_refused(traced):
     (tick,) = event(traced, "-S", "tick")["rows"]
     assert tick["inlined"] and 500 < tick["children"] < counts(traced)["render"]

@@ -62,6 +62,12 @@ def test_too_small_a_copy_of_the_stack_is_named(program, data):
     assert gaps(data)["stack-copy-too-small"] > 0.9
 
 
+def test_a_page_of_the_stack_that_was_never_used_is_named(program, data):
+    callers = program("report_callers.c", "-DHOLE=1000000", "-fno-stack-clash-protection")
+    record(data, *CLOCK, "--call-graph", "dwarf,32768", callers)
+    assert gaps(data)["stack-not-in-memory"] > 0.9
+
+
 def test_a_stack_that_the_kernel_cut_is_named(spin, data):
     record(data, *CLOCK, "--call-graph", "fp,2", spin, 50)
     assert gaps(data)["too-deep"] > 0.8

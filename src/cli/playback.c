@@ -2,13 +2,13 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "view/report_notes.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define RECORDS_PER_UPDATE 64
-#define PROBLEMS_SHOWN 8
 
 static const char *default_path(void)
 {
@@ -72,14 +72,11 @@ static void remark_on_totals(const struct perfdata_totals *totals)
 
 static void remark_on_files(const struct resolver *resolver)
 {
-	const struct dso *const *dsos;
-	size_t count = resolver_dsos(resolver, &dsos), problems = 0;
+	AUTO(notes_free) note_list notes = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		if (dsos[i]->problem && problems++ < PROBLEMS_SHOWN)
-			print_note("%s: %s", dsos[i]->path, dsos[i]->problem);
-	if (problems > PROBLEMS_SHOWN)
-		print_note("%zu more files lack their names", problems - PROBLEMS_SHOWN);
+	notes_on_files(&notes, resolver);
+	VEC_EACH(note, &notes)
+		print_note("%s", *note);
 }
 
 void playback_remarks(struct playback *playback, const struct resolver *resolver)

@@ -230,6 +230,17 @@ static struct error *write_report(struct settings *settings, struct analysis *an
 	return NULL;
 }
 
+/* As in perf, -g needs no value where it is last or another option follows. */
+static void complete_bare_graph_option(char **argv)
+{
+	static char usual[] = "--call-graph=graph";
+
+	for (; *argv; argv++)
+		if ((!strcmp(*argv, "-g") || !strcmp(*argv, "--call-graph")) &&
+		    (!argv[1] || argv[1][0] == '-'))
+			*argv = usual;
+}
+
 static int run(int argc, char **argv)
 {
 	struct settings settings = {
@@ -240,6 +251,7 @@ static int run(int argc, char **argv)
 	};
 	AUTO(analysis_close) struct analysis analysis = { 0 };
 
+	complete_bare_graph_option(argv);
 	command_parse(&report_command, argc, argv, &settings);
 	if (settings.format == NO_FORMAT) {
 		choose_text(&settings, NULL);

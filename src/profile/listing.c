@@ -64,6 +64,21 @@ static void disassemble_all(struct listing *listing, const struct code *code, bo
 	VEC_SORT(&listing->instructions, compare_instructions);
 }
 
+/* With no symbol to give its bounds, each instruction stands for a function of its own. */
+static void disassemble_sampled(struct listing *listing, bool intel_syntax)
+{
+	VEC_EACH(instruction, &listing->instructions) {
+		struct function alone = { .dso = listing->function->dso,
+					  .start = instruction->location->address,
+					  .size = INSTRUCTION_SIZE_MAX };
+		struct code code = function_code(&alone);
+		uint64_t size;
+
+		if (code.bytes && can_disassemble(&code))
+			instruction->text = disassemble(&alone, &code, alone.start, intel_syntax, &size);
+	}
+}
+
 static const char *problem_of(const struct function *function, const struct code *code)
 {
 	if (function->dso->problem)
@@ -85,6 +100,8 @@ void listing_complete(struct listing *listing, bool intel_syntax)
 	listing->problem = problem_of(listing->function, &code);
 	if (!listing->problem)
 		disassemble_all(listing, &code, intel_syntax);
+	else
+		disassemble_sampled(listing, intel_syntax);
 	VEC_EACH(instruction, &listing->instructions) {
 		size_t count = location_source(instruction->location, &frames);
 

@@ -3,6 +3,8 @@
 
 #include "symbols/code.h"
 
+#define INSTRUCTION_SIZE_MAX 15
+
 bool can_disassemble(const struct code *code);
 /* The instruction at an address in the function, with the name of its target. The caller frees it.
  */

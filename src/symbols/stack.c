@@ -115,7 +115,7 @@ static enum stack_gap complete(struct walk *walk, const struct perfdata_event *e
 
 	if (walk->sample->user_registers.mask && attr->exclude_callchain_user &&
 	    attr->sample_type & PERF_SAMPLE_STACK_USER) {
-		enum stack_gap gap = unwind(walk);
+		enum stack_gap gap = unwind(walk, attr->sample_stack_user);
 
 		return gap && reaches_root(walk) ? GAP_NONE : gap;
 	}

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define LEAST_PAGE_SIZE 4096
+
 bool sampled_register(const struct record_sample *sample, unsigned bit, uint64_t *value)
 {
 	const struct sample_registers *registers = &sample->user_registers;
@@ -105,8 +107,19 @@ static bool step(struct machine_state *state, const struct frame *frame, const s
 	       (isa->link_register && *pc - 1 != frame->address);
 }
 
+/* The kernel's copy stops at the first page that is not in memory. */
+static enum stack_gap gap_of(const struct machine_state *state, size_t wanted_size)
+{
+	size_t size = state->sample->stack_size;
+	bool ends_with_page = !size || (state->stack_start + size) % LEAST_PAGE_SIZE == 0;
+
+	if (!state->ran_out)
+		return GAP_NO_UNWIND_TABLE;
+	return size < wanted_size && ends_with_page ? GAP_COPY_FAILED : GAP_COPY_TOO_SMALL;
+}
+
 /* As in perf, a caller's address is the last byte of its call. */
-enum stack_gap unwind(struct walk *walk)
+enum stack_gap unwind(struct walk *walk, size_t wanted_size)
 {
 	struct machine_state state = { .isa = sampled_isa(walk), .sample = walk->sample };
 	struct resolver *resolver = walk->resolver;
@@ -123,7 +136,7 @@ enum stack_gap unwind(struct walk *walk)
 		if (rule && rule->outermost)
 			return GAP_NONE;
 		if (!step(&state, &frame, rule, &pc))
-			return state.ran_out ? GAP_COPY_TOO_SMALL : GAP_NO_UNWIND_TABLE;
+			return gap_of(&state, wanted_size);
 		if (!pc)
 			return rule ? GAP_NONE : GAP_NO_UNWIND_TABLE;
 		pc -= !(rule && rule->signal);

@@ -30,7 +30,7 @@ struct frame resolver_frame(struct resolver *resolver, const struct address_spac
 			    uint64_t address, uint8_t past);
 
 /* Appends the frames in user mode, from the sample's registers and its copy of the stack. */
-enum stack_gap unwind(struct walk *walk);
+enum stack_gap unwind(struct walk *walk, size_t wanted_size);
 /* Checks and mends the frames in user mode, which came from a chain of frame pointers. */
 enum stack_gap frame_chain_repair(struct walk *walk);
 

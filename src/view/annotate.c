@@ -126,7 +126,7 @@ static void print_heading(struct page *page)
 		 listing->function->dso->path, table_percent(page->table, listing->weight),
 		 listing->weight.period);
 	if (listing->problem)
-		note_add(&notes, "No disassembly: %s", listing->problem);
+		note_add(&notes, "Only addresses with samples are listed: %s", listing->problem);
 	VEC_EACH(instruction, &listing->instructions)
 		text_of_line(page, instruction);
 	for (; page->sources_noted < page->sources.files.count; page->sources_noted++) {

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define PROBLEMS_NOTED 3
+#define PROBLEMS_NOTED 8
 #define NAMELESS_PERCENT 5
 
 static const struct gap_text gaps[GAP_COUNT] = {
@@ -15,7 +15,8 @@ static const struct gap_text gaps[GAP_COUNT] = {
 	[GAP_LEAF_CALLER] = { "leaf-caller", "lack the caller of a function that has no frame",
 			      "record with tally record -g, or with --call-graph dwarf" },
 	[GAP_COPY_TOO_SMALL] = { "stack-copy-too-small", "go beyond the copy of the stack",
-				 "record with --call-graph dwarf,65528" },
+				 "copy more, up to --call-graph dwarf,65528, or use frame pointers" },
+	[GAP_COPY_FAILED] = { "stack-not-in-memory", "end at a page of the stack that was not in memory", "frame pointers need no copy of it" },
 	[GAP_NO_UNWIND_TABLE] = { "no-unwind-table", "end in code with no unwind table at hand",
 				  "keep the recorded files, and build with "
 				  "-fasynchronous-unwind-tables" },
@@ -142,7 +143,7 @@ void notes_on_frames(note_list *notes, const struct table *table)
 	notes_on_stripped_code(notes, table);
 }
 
-static void notes_on_files(note_list *notes, const struct resolver *resolver)
+void notes_on_files(note_list *notes, const struct resolver *resolver)
 {
 	const struct dso *const *dsos;
 	size_t count = resolver_dsos(resolver, &dsos), problems = 0;

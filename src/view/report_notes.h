@@ -15,6 +15,8 @@ void notes_print(FILE *out, const note_list *notes);
 void notes_on_origin(note_list *notes, const struct report *report, const struct table *table);
 /* How many stacks are incomplete and how much code has no name, why, and what to do. */
 void notes_on_frames(note_list *notes, const struct table *table);
+/* The recorded files that are not at hand. */
+void notes_on_files(note_list *notes, const struct resolver *resolver);
 /* All of the above, and what the command says on standard error, for a file that is passed on. */
 void notes_on_everything(note_list *notes, const struct report *report, const struct table *table);
 

@@ -1,6 +1,10 @@
 /* report_callers: spends its time in a leaf that has no frame, under outer and middle. */
 #include <time.h>
 
+#ifndef HOLE
+#define HOLE 1
+#endif
+
 #define FUNCTION __attribute__((noipa))
 
 static volatile unsigned long sink;
@@ -25,7 +29,10 @@ FUNCTION static void outer(void)
 
 int main(void)
 {
+	volatile char untouched[HOLE];
+
+	untouched[0] = 0;
 	while (clock() < CLOCKS_PER_SEC / 20)
 		outer();
-	return 0;
+	return untouched[0];
 }
