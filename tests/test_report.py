@@ -246,6 +246,11 @@ def test_bad_usage_gets_one_line_and_changes_nothing(traced, options, message):
     assert (traced.read_bytes(), os.listdir(traced.parent)) == (before, ["perf.data"])
 
 
+def test_an_empty_pipe_on_standard_input_does_not_hide_perf_data(traced):
+    result = tally("report", input="", cwd=traced.parent)
+    assert result.stdout == report(traced) and "so this is perf.data" in result.stderr
+
+
 def test_a_misspelt_function_gets_the_nearest(traced):
     assert "did you mean 'crunch'" in tally("report", "-i", traced, "-S", "crnuch").stderr
 

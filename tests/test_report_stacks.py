@@ -57,6 +57,13 @@ def test_dwarf_stacks_are_whole_without_frame_pointers(program, data):
     assert sum(gaps(data).values()) < 0.1
 
 
+def test_dwarf_stacks_pass_through_a_signal_handler(program, data):
+    callers = program("report_callers.c", "-fomit-frame-pointer")
+    record(data, *CLOCK, "--call-graph", "dwarf,32768", callers, "signal")
+    (stack,) = callers_of_leaf(data)
+    assert re.fullmatch("main;.*raise;.*;handler;outer;middle;leaf", stack)
+
+
 def test_too_small_a_copy_of_the_stack_is_named(program, data):
     record(data, *CLOCK, "--call-graph", "dwarf,8", program("report_callers.c", *WITH_FRAMES))
     assert gaps(data)["stack-copy-too-small"] > 0.9

@@ -5,16 +5,25 @@
 #include "view/report_notes.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#define DEFAULT_PATH "perf.data"
 #define RECORDS_PER_UPDATE 64
 
+/* Scripts and ssh often leave a pipe there that ends with nothing in it. */
 static const char *default_path(void)
 {
+	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
 	struct stat status;
 
-	return !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+	if (fstat(STDIN_FILENO, &status) || !S_ISFIFO(status.st_mode))
+		return DEFAULT_PATH;
+	if (poll(&input, 1, -1) < 0 || input.revents & POLLIN || access(DEFAULT_PATH, F_OK))
+		return "-";
+	print_note("nothing came through standard input, so this is " DEFAULT_PATH);
+	return DEFAULT_PATH;
 }
 
 struct error *playback_open(struct playback *playback, const char *path)

@@ -13,7 +13,7 @@ struct playback {
 	unsigned records;
 };
 
-/* A NULL path is standard input if that is a pipe, and else perf.data. */
+/* A NULL path is standard input if that is a pipe with data, and else perf.data. */
 struct error *playback_open(struct playback *playback, const char *path);
 void playback_close(struct playback *playback);
 

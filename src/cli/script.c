@@ -72,6 +72,9 @@ static const struct command_option options[] = {
 
 	/* These ask for what tally does anyway. */
 	{ .letter = 'f', .name = "force" },
+	{ .letter = 'a', .name = "all-cpus" },
+	{ .letter = 'v', .name = "verbose" },
+	{ .name = "demangle-kernel" },
 	{ .name = "no-itrace" },
 
 	{ 's', "script", .refusal = NO_SCRIPTS },
@@ -88,6 +91,29 @@ static const struct command_option options[] = {
 	{ 'L', "Latency", .refusal = "" },
 	{ 0, "per-event-dump", .refusal = "" },
 	{ 0, "stitch-lbr", .refusal = "" },
+	{ 'd', "debug-mode", .refusal = "" },
+	{ 0, "addr-range", .refusal = "" },
+	{ 0, "dlarg", .refusal = "" },
+	{ 0, "dump-unsorted-raw-trace", .refusal = "" },
+	{ 0, "graph-function", .refusal = "" },
+	{ 0, "guest-code", .refusal = "" },
+	{ 0, "guestkallsyms", .refusal = "" },
+	{ 0, "guestmodules", .refusal = "" },
+	{ 0, "guestmount", .refusal = "" },
+	{ 0, "guestvmlinux", .refusal = "" },
+	{ 0, "list-dlfilters", .refusal = "" },
+	{ 0, "max-blocks", .refusal = "" },
+	{ 0, "show-bpf-events", .refusal = "" },
+	{ 0, "show-cgroup-events", .refusal = "" },
+	{ 0, "show-kernel-path", .refusal = "" },
+	{ 0, "show-namespace-events", .refusal = "" },
+	{ 0, "show-on-off-events", .refusal = "" },
+	{ 0, "show-round-events", .refusal = "" },
+	{ 0, "show-text-poke-events", .refusal = "" },
+	{ 0, "stop-bt", .refusal = "" },
+	{ 0, "switch-off", .refusal = "" },
+	{ 0, "switch-on", .refusal = "" },
+	{ 0, "xed", .refusal = "" },
 	{ 0 },
 };
 
@@ -122,7 +148,8 @@ static bool shows(const struct settings *settings, struct tasks *tasks, struct r
 	return sample_filter_accepts_function(filter, frame.location->function);
 }
 
-static struct error *print_records(const struct settings *settings, struct playback *playback, struct output *output)
+static struct error *print_records(const struct settings *settings, struct playback *playback,
+				   struct output *output)
 {
 	FILE *out = output->stream;
 	const struct perfdata_info *info = perfdata_info(playback->reader);
@@ -184,8 +211,7 @@ static struct error *print(struct settings *settings, struct playback *playback)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .view = { .max_stack = STACK_DEPTH_MAX },
-				     .demangle = true };
+	struct settings settings = { .view = { .max_stack = STACK_DEPTH_MAX }, .demangle = true };
 	AUTO(playback_close) struct playback playback = { 0 };
 
 	command_parse(&script_command, argc, argv, &settings);

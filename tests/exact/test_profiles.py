@@ -71,14 +71,15 @@ def calls(program):
 @pytest.mark.parametrize("seed", [101, 102, 103])
 def test_profiles_of_a_random_program_are_the_steppers_trace(step, data, seed):
     executable = random_program.build(data.parent, seed)
-    trace = [each.pc for each in step(executable).steps]
+    orders = random_program.settings() + random_program.rounds(1)
+    trace = [each.pc for each in step(executable, input=orders).steps]
     for environment in ({}, {"TALLY_CACHE_KB": "64"}):
         sums = Counter()
-        for sample in profile(data, executable, env=environment):
+        for sample in profile(data, executable, env=environment, input=orders):
             sums[sample.ip] += sample.period
         assert sums == Counter(trace)
     for period, options in ((1, ()), (7, ("-g",)), (1000, ())):
-        samples = profile(data, "-c", period, *options, executable)
+        samples = profile(data, "-c", period, *options, executable, input=orders)
         assert [sample.ip for sample in samples] == trace[period - 1 :: period]
         assert {sample.period for sample in samples} == {period}
 
@@ -91,7 +92,8 @@ def test_the_periods_of_a_real_program_sum_to_its_count(data):
 
 
 @pytest.mark.parametrize(
-    "case, expected", [("recursion", 10001), ("threads", 400002), ("fork", 10001), ("signal", 10001)]
+    "case, expected",
+    [("recursion", 10001), ("threads", 400002), ("fork", 10001), ("signal", 10001)],
 )
 def test_a_function_gets_its_exact_count_in_any_task(calls, data, case, expected):
     profile(data, calls, case)

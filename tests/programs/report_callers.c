@@ -1,4 +1,5 @@
-/* report_callers: spends its time in a leaf that has no frame, under outer and middle. */
+/* report_callers [signal]: spends its time in a leaf with no frame, under outer and middle. */
+#include <signal.h>
 #include <time.h>
 
 #ifndef HOLE
@@ -23,16 +24,28 @@ FUNCTION static void middle(void)
 
 FUNCTION static void outer(void)
 {
-	middle();
-	sink++;
-}
-
-int main(void)
-{
 	volatile char untouched[HOLE];
 
 	untouched[0] = 0;
-	while (clock() < CLOCKS_PER_SEC / 20)
-		outer();
-	return untouched[0];
+	middle();
+	sink += untouched[0];
+}
+
+FUNCTION static void handler(int number)
+{
+	outer();
+	sink += number;
+}
+
+int main(int argc, char **argv)
+{
+	(void)argv;
+	signal(SIGUSR1, handler);
+	while (clock() < CLOCKS_PER_SEC / 20) {
+		if (argc > 1)
+			raise(SIGUSR1);
+		else
+			outer();
+	}
+	return 0;
 }
