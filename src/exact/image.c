@@ -96,8 +96,12 @@ static void make_reproducible(struct task *task, struct vectors *vectors)
 	random_fill(&task->random_state, bytes, sizeof(bytes));
 	if (random)
 		space_write(space, *random, bytes, sizeof(bytes));
-	for (size_t i = vectors->auxv; i < vectors->words.count; i += 2)
+	for (size_t i = vectors->auxv; i < vectors->words.count; i += 2) {
 		words[i + 1] = machine_model_auxv(words[i], words[i + 1]);
+		/* The vDSO differs between kernels, and retries whenever a clock ticks under it. */
+		if (words[i] == AT_SYSINFO_EHDR)
+			words[i] = AT_IGNORE;
+	}
 	/* Only the program's own access makes its stack grow. The arguments fit in as much again.
 	 */
 	uint64_t sp = top - ALIGN_UP(size, STACK_STEP / 4) -

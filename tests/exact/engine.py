@@ -105,7 +105,7 @@ def measure(*command, flags=(), tally=TALLY, **options):
 def started(*command, env=(), **options):
     """A process with pipes at both ends, in a group that is killed afterwards."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    words = [str(word) for word in (*FIXED_ADDRESSES, *command)]
+    words = [str(word) for word in ("env", "--default-signal", *FIXED_ADDRESSES, *command)]
     environment = ENVIRONMENT | dict(env)
     with subprocess.Popen(words, env=environment, process_group=0, **pipes, **options) as process:
         try:

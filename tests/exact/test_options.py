@@ -3,7 +3,7 @@
 from subprocess import DEVNULL
 
 from exact.cases import named
-from exact.engine import SMALL_CACHE, measure, natively
+from exact.engine import PASSED, SMALL_CACHE, measure, natively
 from exact.stepper import mix_of
 
 HASHING = "print(*{str(n) for n in range(30)}, id(object()))"
@@ -39,6 +39,12 @@ def test_program_and_its_children_see_one_cpu_model(program):
     for command in [executable], ["sh", "-c", f"{executable}; true"]:
         seen = surroundings(reproducibly(*command).outcome)
         assert (seen["model"], seen["avx512"]) == ("306c4", "0")
+
+
+def test_reading_the_clock_costs_the_same_on_every_run(program):
+    command = named("tasks.c", "reads_the_clock").command(program, 200_000)
+    runs = [reproducibly(*command) for _ in range(3)]
+    assert {(run.outcome, run.counts) for run in runs} == {(PASSED, runs[0].counts)}
 
 
 def test_output_names_what_still_varies():

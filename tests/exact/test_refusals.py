@@ -87,6 +87,12 @@ def test_32_bit_program_runs_and_gets_a_cause(program):
     assert measured.outcome == PASSED and "32-bit" in measured.refusal
 
 
+def test_rseq_gets_enosys_and_libc_does_without(program):
+    command = named("refusals.c", "rseq_is_absent").command(program)
+    measured = measure(*command, env={"GLIBC_TUNABLES": ""})
+    assert (measured.outcome, measured.refusal) == (PASSED, None)
+
+
 def test_refusal_fails_a_strict_run(program):
     command = named("refusals.c", "program_uses_gs").command(program)
     assert measure(*command, flags=["--strict"]).outcome.status == 125

@@ -162,6 +162,15 @@ static bool recover(struct task *task)
 	return true;
 }
 
+/* A task that is killed in its execve reports none, yet may have the new program's registers. */
+static bool has_lost_its_image(const struct task *task)
+{
+	const struct user_regs_struct *registers = &task->registers;
+
+	return (registers->orig_rax == SYS_execve || registers->orig_rax == SYS_execveat) &&
+	       registers->rip - task->space->code.address >= task->space->code.size;
+}
+
 static bool leave_write(struct task *task)
 {
 	uint64_t done = task->space->code.address + runtime_offset(runtime_syscall_done);
@@ -193,7 +202,7 @@ bool machine_leave(struct task *task)
 		restart_if_spurious(task);
 	task->birth_pc = 0;
 	if (task->translated) {
-		if (!recover(task))
+		if (!has_lost_its_image(task) && !recover(task))
 			task_refuse_damage(task);
 		*slot32(task, SLOT_ASKING) = 0;
 		task->remapping = (struct range){ 0 };

@@ -109,6 +109,13 @@ REFUSED(program_makes_a_32_bit_system_call, "32-bit")
 		__asm__ volatile("mov $20, %%eax; int $0x80" ::: "rax", "r8", "r9", "r10", "r11");
 }
 
+REFUSED(program_makes_a_far_return, "cannot be translated: 48 cb")
+{
+	__asm__ volatile(
+		"mov %%cs, %%eax; push %%rax; lea 1f(%%rip), %%rax; push %%rax; lretq; 1:" ::
+			: "rax", "memory");
+}
+
 static void filter(unsigned number, unsigned action)
 {
 	struct sock_filter rules[] = {
@@ -164,6 +171,11 @@ UNSTEPPED(filter_traps_a_call_to_its_handler)
 	handle(SIGSYS, emulate_call, 0);
 	filter(SYS_getppid, SECCOMP_RET_TRAP);
 	CHECK(raw_call(SYS_getppid, 0, 0, 0) == 77);
+}
+
+CASE(rseq_is_absent)
+{
+	CHECK(raw_call(SYS_rseq, 0, 0, 0) == -ENOSYS && sched_getcpu() >= 0);
 }
 
 /* For a tally to attach to. */

@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #define SPUN 7 /* the exit status of spins_and_exits */
 
@@ -319,6 +320,29 @@ UNSTEPPED(children_are_killed_at_any_moment_of_their_start)
 	}
 }
 
+static void execute_with_many_arguments(void)
+{
+	static char *words[40000];
+
+	for (size_t i = 1; i < sizeof(words) / sizeof(*words); i++)
+		words[i - 1] = "";
+	CHECK(!fcntl(gate.ends[1], F_SETFD, FD_CLOEXEC));
+	execv(arguments[0], words);
+}
+
+/* The pipe closes once the old program is gone, and the arguments keep the kernel busy. */
+UNSTEPPED(children_are_killed_in_the_middle_of_execve)
+{
+	for (int i = 0; i < 20; i++) {
+		gate = gate_create();
+		pid_t child = in_child(execute_with_many_arguments);
+
+		close(gate.ends[1]);
+		CHECK(read(gate.ends[0], &(char){ 0 }, 1) == 0 && !kill(child, SIGKILL));
+		status_of(child);
+	}
+}
+
 static void execute_by_descriptor(void)
 {
 	fexecve(open(arguments[0], O_RDONLY | O_CLOEXEC), other_program(), environ);
@@ -398,4 +422,10 @@ SCALED(program_closes_every_descriptor, 1000)
 	gate_open(&gate);
 	join(threads);
 	fork_and_execute();
+}
+
+CASE(reads_the_clock)
+{
+	EACH_ROUND(round)
+		CHECK(!clock_gettime(CLOCK_MONOTONIC, &(struct timespec){ 0 }));
 }
