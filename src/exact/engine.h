@@ -20,7 +20,6 @@ struct space;
 /* What a server leaves to the tracer, because it needs threads to be stopped. */
 enum errand {
 	ERRAND_NONE,
-	ERRAND_GUARD,	 /* write-protect the page */
 	ERRAND_FORGET,	 /* the page's bytes have changed */
 	ERRAND_FLUSH,	 /* the cache is full */
 	ERRAND_START,	 /* --start-at has been reached */
@@ -87,6 +86,7 @@ struct task {
 	bool finishing_write;	/* a short one; `registers` stays the state after its first part */
 	bool delivering;	/* a signal; `registers` is the state that it interrupted */
 	struct range remapping; /* by a system call that was let through, and may be under way */
+	uint64_t guarding; /* the page that it was told to write-protect before it asks again */
 	uint64_t random_state;
 	int64_t restarted_at; /* its count when a system call was first restarted, and the time */
 	uint64_t restarted_ns;

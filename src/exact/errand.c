@@ -60,9 +60,6 @@ bool errand_run(struct task *task)
 	switch (task->errand) {
 	case ERRAND_NONE:
 		break;
-	case ERRAND_GUARD:
-		guard_add(task, task->errand_range.start);
-		break;
 	case ERRAND_START:
 		start_counting(task->exact);
 		break;

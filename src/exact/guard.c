@@ -13,6 +13,7 @@
 #define LONGEST_BACKOFF 8
 
 struct guard {
+	bool ordered; /* it may be in place */
 	bool in_place, hot;
 	uint8_t faults;
 	uint8_t backoff; /* a hot page is looked at every CALM_NS << backoff */
@@ -75,31 +76,35 @@ static void widen_header(struct space *space, struct range range)
 	*end = MAX(*end, range.end);
 }
 
-void guard_add(struct task *task, uint64_t address)
+bool guard_order(struct task *task, uint64_t address)
 {
 	struct space *space = task->space;
 	const struct code_mapping *mapping = code_map_find(&space->code_map, address);
-	struct range page = page_around(address);
-	enum trust trust;
 
-	if (!is_guardable(mapping) ||
-	    guard_judge(&space->code_map, address, &trust) == VERDICT_READY)
-		return;
 	/* The kernel could not put a signal frame on a guarded stack. */
-	if (mapping == code_map_find(&space->code_map, machine_sp(task))) {
-		space_pause(space);
-		guards_renounce(task, mapping->range);
-		space_resume(space);
-		return;
-	}
+	if (mapping == code_map_find(&space->code_map, *slot64(task, SLOT_SP)))
+		return request_errand(task, ERRAND_UNGUARD, mapping->range);
 	uint64_t *slot = map_slot(&space->code_map.guards, address / CODE_PAGE_SIZE);
 	if (!*slot)
 		*slot = (uintptr_t)NEW(struct guard);
-	struct guard *guard = (struct guard *)*slot;
+	((struct guard *)*slot)->ordered = true;
 	widen_header(space, mapping->range);
-	guard->in_place = protect(task, space->syscall_pc, page, mapping->prot & ~PROT_WRITE);
+	*slot64(task, SLOT_PROTECT) = task->guarding = page_around(address).start;
+	*slot64(task, SLOT_PROTECTION) = (uint64_t)(mapping->prot & ~PROT_WRITE);
+	return true;
+}
+
+void guard_confirm(struct task *task)
+{
+	uint64_t page = task->guarding;
+	struct guard *guard = guard_at(&task->space->code_map, page);
+
+	task->guarding = 0;
+	if (!guard || guard->in_place || guard->hot)
+		return;
+	guard->in_place = !*slot64(task, SLOT_PROTECTION);
 	if (!guard->in_place)
-		make_hot(space, guard, page.start);
+		make_hot(task->space, guard, page);
 }
 
 static void lift_after_write(struct task *task, struct guard *guard, struct range page)
@@ -111,10 +116,10 @@ static void lift_after_write(struct task *task, struct guard *guard, struct rang
 	code_map_forget(space, page);
 	protect(task, space->syscall_pc, page, code_map_find(&space->code_map, page.start)->prot);
 	space_resume(space);
-	guard->in_place = false;
+	guard->ordered = guard->in_place = false;
 	guard->faults = now - guard->since_ns < CALM_NS << guard->backoff ? guard->faults + 1 : 1;
 	guard->since_ns = now;
-	if (guard->faults >= FAULTS_BEFORE_HOT)
+	if (guard->faults >= FAULTS_BEFORE_HOT && !guard->hot)
 		make_hot(space, guard, page.start);
 }
 
@@ -124,7 +129,7 @@ bool guard_explains_fault(struct task *task, uint64_t address)
 	struct guard *guard = guard_at(map, address);
 	struct vma vma;
 
-	if (guard && guard->in_place) {
+	if (guard && guard->ordered) {
 		lift_after_write(task, guard, page_around(address));
 		return true;
 	}

@@ -11,8 +11,14 @@
 enum verdict guard_judge(const struct code_map *map, uint64_t address, enum trust *trust);
 void guards_free(struct code_map *map);
 
+/*
+ * Answers a request: the task is to protect the page itself, which takes no ptrace stop, and to
+ * ask again. A pause cancels the order, and leaves it unknown whether the page is protected.
+ */
+bool guard_order(struct task *task, uint64_t address);
+void guard_confirm(struct task *task);
+
 /* The rest is for the tracer, with a stopped task that has its own registers. */
-void guard_add(struct task *task, uint64_t address);
 /* Whether a guard caused a write fault. If so, the write can now be tried again. */
 bool guard_explains_fault(struct task *task, uint64_t address);
 /* Gives the pages their protection back. The space is paused. */

@@ -2,6 +2,7 @@
  * Answers one request. A signal can cancel it at any moment, and the task then asks again, so an
  * answer either changes nothing of the program's state, or changes it whole, under the lock.
  */
+#include "exact/guard.h"
 #include "exact/machine.h"
 #include "exact/space.h"
 #include "exact/task.h"
@@ -67,7 +68,6 @@ static bool meet_obstacle(struct task *task, const struct translation *obstacle)
 static bool act_on(struct task *task, const struct translation *result, bool linked)
 {
 	static const enum errand errands[] = {
-		[VERDICT_NEEDS_GUARD] = ERRAND_GUARD,
 		[VERDICT_FULL] = ERRAND_FLUSH,
 		[VERDICT_STALE] = ERRAND_FORGET,
 		[VERDICT_STOP] = ERRAND_START,
@@ -81,6 +81,7 @@ static bool act_on(struct task *task, const struct translation *result, bool lin
 		machine_resume_at(task, result->code, linked ? NULL : &result->pc);
 		return true;
 	case VERDICT_NEEDS_GUARD:
+		return guard_order(task, result->pc);
 	case VERDICT_FULL:
 	case VERDICT_STALE:
 	case VERDICT_STOP:
@@ -103,6 +104,8 @@ bool request_answer(struct task *task)
 	uint32_t request = __atomic_load_n(slot32(task, SLOT_REQUEST), __ATOMIC_RELAXED);
 	struct translation result;
 
+	if (task->guarding)
+		guard_confirm(task);
 	task->remapping = (struct range){ 0 };
 	task->space->code_map.unsettled = false;
 	if (request == REQUEST_SYSCALL || request == REQUEST_FAULTED)

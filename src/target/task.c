@@ -55,6 +55,17 @@ bool task_read_status(pid_t tid, struct task_status *status)
 	return true;
 }
 
+bool task_has_default_action(pid_t tid, int signal)
+{
+	char text[PROC_TEXT_SIZE];
+
+	if (!read_task_file(tid, "status", text, sizeof(text)))
+		return false;
+	uint64_t changed = strtoull(field(text, "\nSigIgn"), NULL, 16) |
+			   strtoull(field(text, "\nSigCgt"), NULL, 16);
+	return !(changed >> (signal - 1) & 1);
+}
+
 bool task_read_migrations(pid_t tid, uint64_t *migrations)
 {
 	char text[PROC_TEXT_SIZE];

@@ -11,6 +11,8 @@ struct task_status {
 
 /* False if there is no such task. */
 bool task_read_status(pid_t tid, struct task_status *status);
+/* False if it catches or ignores the signal, or is gone. */
+bool task_has_default_action(pid_t tid, int signal);
 /* False if the task is gone, or the kernel has no /proc/PID/sched. */
 bool task_read_migrations(pid_t tid, uint64_t *migrations);
 /* The task's own time, in steps of a clock tick. False if it is gone. */

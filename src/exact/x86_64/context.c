@@ -205,6 +205,7 @@ bool machine_leave(struct task *task)
 		if (!has_lost_its_image(task) && !recover(task))
 			task_refuse_damage(task);
 		*slot32(task, SLOT_ASKING) = 0;
+		*slot64(task, SLOT_PROTECT) = task->guarding = 0;
 		task->remapping = (struct range){ 0 };
 	}
 	task->translated = false;

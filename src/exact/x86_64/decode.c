@@ -191,7 +191,7 @@ static void note_encoding(struct shape *shape, const ZydisDecodedInstruction *in
 	shape->immediate_at = in->raw.imm[0].offset;
 	shape->immediate_size = in->raw.imm[0].size / 8;
 	shape->address32 = in->address_width == 32;
-	shape->condition = in->opcode & 0xf;
+	shape->condition = shape->kind == SHAPE_CONDITIONAL ? in->opcode & 0xf : 0;
 	shape->is_lea64 = in->mnemonic == ZYDIS_MNEMONIC_LEA && in->operand_width == 64;
 }
 
@@ -206,6 +206,8 @@ static struct shape shape_of(const struct decoded *decoded)
 		note_operands(&shape, decoded);
 	shape.kills_flags = overwrites_flags(in->mnemonic) && !(shape.facts.flags & FACT_LOAD);
 	shape.ignores_flags = ignores_flags(decoded, &shape);
+	if (!shape.rip_relative)
+		shape.registers &= 1 << R11;
 	return shape;
 }
 
@@ -225,7 +227,7 @@ static void remember(const uint8_t *bytes, unsigned count, const struct shape *s
 	struct shape_memo *memo = &shape_memo;
 	unsigned node = 0;
 
-	if (memo->shapes_used == ARRAY_SIZE(memo->shapes) ||
+	if (memo->shape_numbers.entries.count == ARRAY_SIZE(memo->shapes) ||
 	    memo->trie_used + count > ARRAY_SIZE(memo->trie))
 		return;
 	for (unsigned i = 0; i + 1 < count; i++) {
@@ -233,8 +235,9 @@ static void remember(const uint8_t *bytes, unsigned count, const struct shape *s
 			memo->trie[node][bytes[i]] = ++memo->trie_used;
 		node = memo->trie[node][bytes[i]];
 	}
-	memo->shapes[memo->shapes_used] = *shape;
-	memo->trie[node][bytes[count - 1]] = TRIE_LEAF | memo->shapes_used++;
+	uint32_t number = intern(&memo->shape_numbers, shape, sizeof(*shape));
+	memo->shapes[number] = *shape;
+	memo->trie[node][bytes[count - 1]] = TRIE_LEAF | number;
 }
 
 bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape)

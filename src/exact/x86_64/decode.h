@@ -1,6 +1,7 @@
 /* Instructions, as far as the translator cares. */
 #pragma once
 
+#include "base/intern.h"
 #include "exact/facts.h"
 
 #include <stdbool.h>
@@ -66,7 +67,8 @@ struct shape {
 	bool ignores_flags : 1; /* a move between registers, a push or a no-op */
 	bool in_fs : 1;
 	bool address32 : 1;
-	uint16_t registers; /* a bit for each general register that it names or implies */
+	uint16_t registers; /* a bit for each that it names or implies; unless rip_relative, only
+			       r11's */
 } __attribute__((aligned(16)));
 
 /*
@@ -77,8 +79,9 @@ struct shape {
 
 extern struct shape_memo {
 	uint16_t trie[8192][256];
-	struct shape shapes[TRIE_LEAF];
-	unsigned trie_used, shapes_used; /* the root is not counted */
+	struct shape shapes[TRIE_LEAF]; /* all different, so that they stay in the CPU's cache */
+	struct interner shape_numbers;
+	unsigned trie_used; /* the root is not counted */
 } shape_memo;
 
 bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape);

@@ -4,6 +4,7 @@
 #include "exact/task.h"
 #include "exact/x86_64/context.h"
 #include "exact/x86_64/emit.h"
+#include "target/task.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -109,10 +110,7 @@ void machine_undo_forced_fault(struct task *task)
 	uint64_t *action = slot64(task, SLOT_ARGUMENTS), mask;
 	uint64_t action_address = area_address(task) + SLOT_ARGUMENTS;
 
-	if (!space->fault_handler[0] ||
-	    machine_call(task, space->syscall_pc, SYS_rt_sigaction,
-			 (uint64_t[6]){ SIGSEGV, 0, action_address, sizeof(mask) }) ||
-	    action[0])
+	if (!space->fault_handler[0] || !task_has_default_action(task->tid, SIGSEGV))
 		return;
 	memcpy(action, space->fault_handler, sizeof(space->fault_handler));
 	machine_call(task, space->syscall_pc, SYS_rt_sigaction,

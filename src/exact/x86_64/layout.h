@@ -27,6 +27,9 @@
 #define SLOT_SELF 144
 #define SLOT_TABLES 152
 #define SLOT_TRACE_LEFT 160 /* bytes; the trace grows down from its end */
+#define SLOT_SP 168	    /* during a request */
+#define SLOT_PROTECT 176    /* an answer: call mprotect on this page, and ask again */
+#define SLOT_PROTECTION 184 /* its argument, and then its result */
 #define SLOT_COUNTERS 256
 
 #define TOTAL_COUNTERS 16352

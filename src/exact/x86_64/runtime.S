@@ -12,6 +12,7 @@
 /* <linux/futex.h> is not for assemblers. */
 #define FUTEX_WAIT 0
 #define FUTEX_WAKE 1
+#define PAGE_SIZE 4096
 
 	.intel_syntax noprefix
 
@@ -120,6 +121,7 @@ lookup:
 save_and_ask:
 	save_rest
 ask:
+	mov gs:[SLOT_SP], rsp
 	mov r8, gs:[SLOT_TABLES]
 	mov r9, gs:[SLOT_SELF]
 	mov dword ptr [r9 + SLOT_WAITING], 0
@@ -151,7 +153,17 @@ ask:
 	cmp dword ptr [r9 + SLOT_ASKING], 0
 	jne 3b
 answered:
-	mov rdi, gs:[SLOT_ARGUMENTS]
+	mov rdi, gs:[SLOT_PROTECT]
+	test rdi, rdi
+	jz 1f
+	mov qword ptr gs:[SLOT_PROTECT], 0
+	mov esi, PAGE_SIZE
+	mov rdx, gs:[SLOT_PROTECTION]
+	mov eax, __NR_mprotect
+	syscall
+	mov gs:[SLOT_PROTECTION], rax
+	jmp ask
+1:	mov rdi, gs:[SLOT_ARGUMENTS]
 	mov rsi, gs:[SLOT_ARGUMENTS + 8]
 	mov r10, gs:[SLOT_ARGUMENTS + 24]
 	mov r8, gs:[SLOT_ARGUMENTS + 32]
