@@ -27,7 +27,7 @@ static void give_site(struct counters *counters, size_t root, struct descendant 
 /* The kernel's total is whole, but its early part cannot be taken back from a printed interval. */
 static void settle(struct cell *cell, const struct raw_count *total)
 {
-	if (cell->share == SHARE_LATE && cell->mark.enabled_ns) {
+	if (cell->share != SHARE_OWN && cell->marked) {
 		cell_read(cell);
 	} else {
 		cell->now = *total;

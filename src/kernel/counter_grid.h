@@ -16,6 +16,7 @@ enum share {
 struct cell {
 	lane_list lanes; /* none if it did not open, or its thread has ended */
 	bool present, leader, evicted;
+	bool marked; /* an interval has ended since it was made */
 	enum share share;
 	struct raw_count now, mark;
 };

@@ -2,6 +2,8 @@
 
 #include "kernel/offspring.h"
 
+#define READINGS_MAX 3
+
 size_t counter_grid_add_site(struct counters *counters, struct site site)
 {
 	VEC_PUSH(&counters->sites, site);
@@ -90,11 +92,18 @@ void cell_read(struct cell *cell)
 		cell->evicted = true;
 }
 
+/* A thread that starts during the reading is in its root's count, and must have a site by then. */
 void counters_refresh(struct counters *counters)
 {
+	size_t sites_read = 0;
+
 	counters_collect(counters);
-	VEC_EACH(cell, &counters->cells)
-		cell_read(cell);
+	for (int i = 0; i < READINGS_MAX && sites_read != counters->sites.count; i++) {
+		sites_read = counters->sites.count;
+		VEC_EACH(cell, &counters->cells)
+			cell_read(cell);
+		counters_collect(counters);
+	}
 	for (size_t root = 0; root < followed_roots(counters); root++)
 		family_separate(counters, root);
 }
@@ -102,8 +111,10 @@ void counters_refresh(struct counters *counters)
 /* A root's count can fall, as descendants are told apart. Nothing is then given out twice. */
 void counters_mark(struct counters *counters)
 {
-	VEC_EACH(cell, &counters->cells)
+	VEC_EACH(cell, &counters->cells) {
+		cell->marked = true;
 		cell->mark = (struct raw_count){ MAX(cell->mark.value, cell->now.value),
 						 MAX(cell->mark.enabled_ns, cell->now.enabled_ns),
 						 MAX(cell->mark.running_ns, cell->now.running_ns) };
+	}
 }
