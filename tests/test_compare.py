@@ -1,5 +1,6 @@
 """tally compare: the changes, the gate, baselines and each format."""
 
+import errno
 import json
 import os
 import re
@@ -227,6 +228,25 @@ def test_counters_that_do_not_work_are_listed_with_their_cause():
     assert [each["event"] for each in document["unavailable"]] == ["cycles", "instructions:u"]
     assert all(each["cause"].startswith("no-pmu") for each in document["unavailable"])
     assert "(no-pmu" in refusal("--gate=cycles", "true", "true")
+
+
+def compare_without(program, call, *arguments):
+    """As in a container whose filter refuses one system call."""
+    forbid = program("forbid_perf.c", f"-DFORBIDDEN=SYS_{call}")
+    return run(forbid, errno.EPERM, TALLY, "compare", *QUICK, "--only-in=planted", *arguments)
+
+
+def test_where_addresses_cannot_be_fixed_it_still_counts(program):
+    result = compare_without(program, "personality", "--fail-above=0", "./work 1", "./work 2")
+    assert result.returncode == 1 and "note: ran as with --no-reproducible: " in result.stdout
+    result = compare_without(program, "personality", f"--baseline={VERSION_1}", "./work 1")
+    assert result.returncode == 2 and "the baseline's runs were reproducible" in result.stderr
+
+
+def test_where_ptrace_is_refused_the_gate_is_never_passed(program):
+    result = compare_without(program, "ptrace", "--fail-above=0", "./work 1", "./work 1")
+    assert result.returncode == 2
+    assert result.stderr.startswith("tally: cannot gate on instructions:u (ptrace-denied): ")
 
 
 def test_a_saved_result_stands_in_for_the_first_command():

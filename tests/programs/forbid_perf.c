@@ -8,6 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef FORBIDDEN
+#define FORBIDDEN SYS_perf_event_open
+#endif
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
@@ -15,7 +19,7 @@ int main(int argc, char **argv)
 	unsigned number = (unsigned)strtoul(argv[1], NULL, 10);
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, FORBIDDEN, 0, 1),
 		BPF_STMT(BPF_RET, number ? SECCOMP_RET_ERRNO | number : SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
 	};
