@@ -41,6 +41,9 @@ void machine_undo_forced_fault(struct task *task);
 
 /* Searches the bytes for a system call instruction. */
 const uint8_t *machine_find_syscall(const uint8_t *bytes, size_t size);
+/* The address of the one that ends at `pc`, and of one in the runtime, which no program unmaps. */
+uint64_t machine_syscall_before(uint64_t pc);
+uint64_t machine_runtime_syscall(const struct space *space);
 /* Has the task make a system call, and keeps its `registers`. Gives the result, or -errno. */
 int64_t machine_call(struct task *task, uint64_t syscall_pc, long number,
 		     const uint64_t *arguments);

@@ -4,6 +4,7 @@
 #include "exact/space.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #define GIB (1ull << 30)
 
@@ -60,6 +61,7 @@ static uint64_t find_syscall(const struct space *space, struct range range)
 bool space_place(struct space *space, const struct task *task)
 {
 	AUTO(vec_guard) range_list taken = { 0 };
+	AUTO(vec_guard) range_list code = { 0 };
 	struct window *tables = &space->tables;
 	struct vma vma;
 
@@ -67,7 +69,11 @@ bool space_place(struct space *space, const struct task *task)
 		VEC_PUSH(&taken, vma.range);
 		if (!strcmp(vma.path, "[vdso]"))
 			space->syscall_pc = find_syscall(space, vma.range);
+		else if (vma.inode && vma.prot == (PROT_READ | PROT_EXEC))
+			VEC_PUSH(&code, vma.range);
 	}
+	for (size_t i = 0; i < code.count && !space->syscall_pc; i++)
+		space->syscall_pc = find_syscall(space, code.items[i]);
 	uint64_t best = best_code_address(&taken);
 	if (task->errand == ERRAND_MOVE) {
 		VEC_PUSH(&taken, task->errand_range);
@@ -78,7 +84,8 @@ bool space_place(struct space *space, const struct task *task)
 			? TABLES_ADDRESS
 			: find_free(&taken, SPARE_TABLES_ADDRESS, tables->size, TABLES_STEP);
 	uint64_t below = AREAS_REACH + space->first_area.size;
-	space->areas.address = find_free(&taken, best - below, below + space->code.size, AREAS_REACH);
+	space->areas.address =
+		find_free(&taken, best - below, below + space->code.size, AREAS_REACH);
 	space->first_area.address = space->areas.address + AREAS_REACH;
 	space->code.address = space->areas.address + below;
 	return tables->address && space->areas.address;

@@ -39,12 +39,13 @@ static struct range window_range(const struct window *window)
 	return (struct range){ window->address, window->address + window->size };
 }
 
+/* The code comes last, because it holds the instruction that unmaps them. */
 #define EACH_WINDOW(name, space)                                                                   \
 	for (const struct window *name, *const *at_ =                                              \
-						(const struct window *[]){                         \
-							&(space)->tables, &(space)->code,          \
-							&(space)->areas, &(space)->first_area,     \
-							NULL };                                    \
+						(const struct window *[]){ &(space)->tables,       \
+									   &(space)->areas,        \
+									   &(space)->first_area,   \
+									   &(space)->code, NULL }; \
 	     (name = *at_); at_++)
 
 bool space_owns(const struct space *space, struct range range)
@@ -199,6 +200,7 @@ static void start_translator(struct space *space)
 		.stop_at_cpu_queries = exact->options.reproducible,
 	});
 	machine_install_filter(space);
+	space->syscall_pc = machine_runtime_syscall(space);
 }
 
 bool space_create(struct task *task)
@@ -216,7 +218,7 @@ bool space_create(struct task *task)
 	if (error) {
 		task_refuse_with(task,
 				 space->syscall_pc ? "the code cache cannot be mapped in it"
-						   : "it has no vDSO",
+						   : "it has no code that makes a system call",
 				 (int)-error);
 		unmap_windows(task, space);
 		space_destroy(space);

@@ -12,7 +12,7 @@ struct space {
 	struct exact *exact;
 	pid_t pid;
 	int memory;	     /* /proc/PID/mem */
-	uint64_t syscall_pc; /* of a system call instruction that was there before the engine */
+	uint64_t syscall_pc; /* for injected calls: the program's at first, then the runtime's */
 	struct window code, tables, areas;
 	struct window first_area; /* a second view of it, within reach of the code */
 	bool has_had_company;	  /* it has held two tasks at once */

@@ -47,7 +47,7 @@ static void inherit_memory(struct task *child, struct task *parent, uint64_t fla
 		return;
 	}
 	guards_bequeath(space, child);
-	child->inherited_syscall_pc = space->syscall_pc;
+	child->inherited_syscall_pc = machine_syscall_before(child->birth_pc);
 	child->inherited_distrust = space->code_map.distrusted;
 }
 

@@ -4,6 +4,7 @@
 #include "exact/task.h"
 #include "exact/x86_64/context.h"
 #include "exact/x86_64/emit.h"
+#include "exact/x86_64/runtime.h"
 #include "target/task.h"
 
 #include <errno.h>
@@ -16,6 +17,16 @@
 const uint8_t *machine_find_syscall(const uint8_t *bytes, size_t size)
 {
 	return memmem(bytes, size, SYSCALL_BYTES, SYSCALL_SIZE);
+}
+
+uint64_t machine_syscall_before(uint64_t pc)
+{
+	return pc - SYSCALL_SIZE;
+}
+
+uint64_t machine_runtime_syscall(const struct space *space)
+{
+	return machine_syscall_before(space->code.address + runtime_offset(runtime_syscall_done));
 }
 
 /* The kernel would do this on the way out of a stop for a signal, but not of one for a call. */

@@ -388,6 +388,23 @@ SCALED(code_runs_with_no_stack_at_all, 1000)
 			 : "rax", "rbx", "rcx", "r11", "cc");
 }
 
+static void rewrite_a_few_times(void)
+{
+	rewrite_each_round(code, code);
+}
+
+/* As Valgrind does. */
+UNSTEPPED(program_unmaps_the_vdso)
+{
+	char *low, *high;
+
+	if (find_mapping("r-xp", "[vdso]", &low, &high))
+		munmap(low, high - low);
+	code = map(NULL, LARGE, RWX);
+	rewrite_a_few_times();
+	CHECK(status_of(in_child(rewrite_a_few_times)) == 0);
+}
+
 /* Natively there is no cache, and any address will do. */
 static void map_over(const char *permissions)
 {
