@@ -29,7 +29,9 @@ static void *allocate_chunk(long size)
 	return must_realloc(NULL, 1, (size_t)size);
 }
 
-static const void *store(struct interner *table, const void *bytes, size_t size)
+/* glibc's macros align an address by adding it to a null pointer. */
+__attribute__((no_sanitize("pointer-overflow"))) static const void *
+store(struct interner *table, const void *bytes, size_t size)
 {
 	if (!table->storage) {
 		table->storage = NEW(struct obstack);
@@ -45,7 +47,8 @@ uint32_t intern(struct interner *table, const void *bytes, size_t size)
 	for (uint64_t key = hash_bytes(bytes, size);; key++) {
 		uint64_t *value = map_slot(&table->by_hash, key);
 		if (!*value) {
-			VEC_PUSH(&table->entries, (struct interned){ store(table, bytes, size), size });
+			VEC_PUSH(&table->entries,
+				 (struct interned){ store(table, bytes, size), size });
 			*value = table->entries.count;
 			return (uint32_t)(*value - 1);
 		}
