@@ -57,7 +57,7 @@ def c_statement(rng: random.Random, function: int) -> str:
 def c_source(rng: random.Random) -> Iterator[str]:
     yield "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
     yield "struct node { struct node *next; unsigned key; char name[16]; };\nunsigned table[64];\n"
-    for function in range(24):
+    for function in range(40):
         yield f"unsigned step{function}(struct node *node, unsigned a, unsigned b)\n"
         yield "{\n\tunsigned sum = a;\n"
         yield from (f"\t{c_statement(rng, function)}\n" for _ in range(8))
@@ -73,4 +73,4 @@ def c_file() -> Path:
 
 
 def short_log() -> Path:
-    return generated("short.txt", lambda rng: itertools.islice(log_lines(rng), 30_000))
+    return generated("short.txt", lambda rng: itertools.islice(log_lines(rng), 54_000))

@@ -7,7 +7,7 @@ INSERT INTO customers
 INSERT INTO orders
   SELECT value, 1 + value * 48271 % 10000, value * 16807 % 99991 / 100.0,
          printf('item %d of lot %x', value % 977, value * 69621 % 65521)
-  FROM generate_series(1, 150000);
+  FROM generate_series(1, 240000);
 CREATE INDEX orders_by_customer ON orders(customer, amount);
 SELECT region, count(*), round(avg(amount), 2), max(note)
   FROM orders JOIN customers ON customers.id = customer GROUP BY region;

@@ -5,9 +5,12 @@
 #include "target/target.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+
+#define OWN_MAPPING_SIZE (1 << 20)
 
 static enum counting counting_for(const struct exact_options *options)
 {
@@ -73,6 +76,8 @@ bool exact_start(struct exact *exact, struct target *target)
 	exact->target = target;
 	exact->done = false;
 	raise_descriptor_limit();
+	/* Left to itself glibc raises this, and then keeps the large tables of ended processes. */
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setsigmask_np(&attributes, &all);
