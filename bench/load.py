@@ -115,14 +115,18 @@ def churn_program() -> Path:
     return compiled(PROGRAMS / "churn.c", "-static")
 
 
+def side_by_side(bench: Bench, title: str, uses: list[str], kind: str, size: int) -> None:
+    churn = churn_program()
+    with ThreadPoolExecutor(len(uses)) as pool:
+        show(bench, title, zip(uses, pool.map(lambda use: endure(use, churn, kind, size), uses)))
+
+
 def many_tasks(bench: Bench) -> None:
-    for kind, title in ("processes", "10,000 processes"), ("threads", "10 x 1,000 threads"):
+    for kind, title in ("threads", "10 x 1,000 threads"), ("processes", "10,000 processes"):
         if bench.wants(kind):
-            show(bench, title, ((use, endure(use, churn_program(), kind, 1000)) for use in USES))
+            side_by_side(bench, title, list(USES), kind, 1000)
 
 
 def ten_minutes(bench: Bench) -> None:
-    uses, churn = ["stat -I", "exact stat -I", "record", "exact record"], churn_program()
-    with ThreadPoolExecutor(len(uses)) as pool:
-        results = pool.map(lambda use: endure(use, churn, "tenths", 6000 // BATCHES), uses)
-        show(bench, "ten minutes", zip(uses, results))
+    uses = ["stat -I", "record", "exact stat -I", "exact record"]
+    side_by_side(bench, "ten minutes", uses, "seconds", 600 // BATCHES)

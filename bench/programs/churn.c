@@ -55,19 +55,13 @@ static void threads(int count)
 	free(list);
 }
 
-/* A light load for that many tenths of a second, with a process and two threads in each. */
-static void tenths(int count)
+/* A light load for that many seconds: a process and two threads, ten times a second at most. */
+static void seconds(int count)
 {
-	struct timespec next;
-
-	clock_gettime(CLOCK_MONOTONIC, &next);
-	for (int i = 0; i < count; i++) {
+	for (time_t end = time(NULL) + count; time(NULL) < end; usleep(100000)) {
 		work(3000000);
 		processes(1);
 		threads(2);
-		next.tv_sec += next.tv_nsec >= 900000000;
-		next.tv_nsec = (next.tv_nsec + 100000000) % 1000000000;
-		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
 	}
 }
 
@@ -84,7 +78,7 @@ int main(int argc, char **argv)
 	while (argc == 3 && read(STDIN_FILENO, &byte, 1) == 1) {
 		(!strcmp(argv[1], "processes") ? processes
 		 : !strcmp(argv[1], "threads") ? threads
-					       : tenths)(atoi(argv[2]));
+					       : seconds)(atoi(argv[2]));
 		if (write(STDOUT_FILENO, &byte, 1) != 1)
 			return 1;
 	}
