@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from support.findings import by_check, by_event, troubles
@@ -15,6 +16,7 @@ DMI = "/sys/class/dmi/id"
 TREE = "/sys/firmware/devicetree/base"
 DEVICES = "/sys/bus/platform/devices"
 WATCHDOG = {"/proc/sys/kernel/nmi_watchdog": 1}
+CGROUP_FLAG = 4
 KVM = "KVMKVMKVM"
 HYPER_V = "Microsoft Hv"
 
@@ -241,6 +243,34 @@ def test_a_virtual_pmu_that_reads_0_is_not_believed(on):
 
     finding = on(Dead(signature="VMwareVMware")).agreed("counting")
     assert finding["cause"] == "pmu-counts-nothing" and "vpmc.enable" in finding["fix"]
+
+
+def test_a_cgroups_stale_clock_scales_no_count(on):
+    class Stale(Intel):
+        """The first event to be enabled on a CPU gets the time for which the clock stood still."""
+
+        def open(self, call):
+            if not call.flags & CGROUP_FLAG:
+                return super().open(call)
+            kept = any(
+                (other.cpu, other.disabled) == (call.cpu, 0) and other.flags & CGROUP_FLAG
+                for other in self.calls
+            )
+            return reads(100, SECOND if kept else 3 * SECOND, SECOND)
+
+    if "cgroup2" not in Path("/proc/self/mounts").read_text():
+        pytest.skip("no cgroup hierarchy is mounted")
+    rows = on(Stale()).stat("cycles,cs", "-C", 0, "-G", "/")
+    assert [(row["count"], row["status"]) for row in rows] == [(100, "counted")] * 2
+
+
+def test_a_software_event_by_itself_is_never_scaled(on):
+    class Skewed(Intel):
+        def open(self, call):
+            return reads(100, 3 * SECOND, SECOND) if call.pid == -1 else super().open(call)
+
+    (row,) = on(Skewed()).stat("cs", "-C", 0)
+    assert (row["count"], row["status"]) == (100, "counted")
 
 
 def test_an_errno_that_nothing_explains_is_given_with_the_attribute(on):

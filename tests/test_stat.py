@@ -113,6 +113,12 @@ def test_exit_status_is_the_commands(me, script, status):
     assert me.stat(*FAULTS, "sh", "-c", script).returncode == status
 
 
+def test_script_with_no_interpreter_line_goes_to_the_shell(me):
+    (me.folder / "script").write_text("exit 7\n")
+    (me.folder / "script").chmod(0o755)
+    assert me.stat("./script").returncode == 7
+
+
 def test_strict_fails_only_for_an_unavailable_event(me):
     assert me.stat("-e", "faults,cs:u", "true").returncode == 0
     assert me.stat("--strict", "-e", "faults,cs:u", "true").returncode == 125
@@ -141,6 +147,9 @@ def test_command_finds_its_surroundings_unchanged(anyone, engine):
         ("./text", 126, "Permission denied"),
         ("/tmp", 126, "Is a directory"),
         ("-e faults ./orphan", 127, "interpreter"),
+        ("./foreign", 126, "Exec format error"),
+        ("-e faults ./foreign", 126, "Exec format error"),
+        ("--log-fd 0 true", 125, "not open for writing"),
         ("./orphan", 127, "interpreter"),
         ("-o missing/out true", 125, "cannot write missing/out"),
         ("--prometheus missing/out true", 125, "cannot write missing/out"),
@@ -165,7 +174,10 @@ def test_bad_input_gets_one_line_and_its_status(me, arguments, status, words):
     (me.folder / "text").write_text("text")
     (me.folder / "orphan").write_text("#!/no/such/interpreter\n")
     (me.folder / "orphan").chmod(0o755)
-    result = me.stat(*arguments.split())
+    (me.folder / "foreign").write_bytes(b"\x7fELF\2\1\1".ljust(64, b"\0"))
+    (me.folder / "foreign").chmod(0o755)
+    with open(me.folder / "text") as readable:
+        result = me.stat(*arguments.split(), stdin=readable)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (status, "", 1)
     assert result.stderr.startswith("tally: ") and words in result.stderr
 

@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -161,22 +160,14 @@ def cgroup(me):
     result = me.stat("--strict", "-e", "dummy", "-G", found[1], "true")
     if result.returncode:
         pytest.skip(result.stderr)
-    time.sleep(0.3)  # the cgroup's clock stands still, unless something else counts it
     return found[1]
 
 
 @needs_cpus
 def test_own_cgroup_counts_the_command(me, work, cgroup):
     faults, switches = me.rows("-a", "-e", "faults,cs", "-G", f"{cgroup},", work, "touch=5000")
+    assert faults["status"] == "counted"
     assert faults["cgroup"] == cgroup and faults["count"] >= 5000 and "cgroup" not in switches
-
-
-@needs_cpus
-def test_time_before_the_start_does_not_scale_a_cgroups_count(me, cgroup):
-    rows = me.rows("-a", "-e", "cs,faults,duration_time", "-G", f"{cgroup},{cgroup},", "true")
-    for row in rows[:2]:
-        assert row["status"] == "counted"
-        assert 0 < row["event-runtime"] < 1.5 * rows[2]["count"] * os.cpu_count() + 50e6
 
 
 def test_cpus_are_closed_to_a_plain_user_at_once(plain):

@@ -51,6 +51,9 @@ static const struct command_option options[] = {
 	{ 'd', "desc", .refusal = "descriptions are always shown" },
 	{ 'v', "long-desc", .refusal = "descriptions are always shown in full" },
 	{ 0, "details", .refusal = "--json gives each PMU event's terms" },
+	{ 0, "cputype", .refusal = "give the PMU as a pattern, such as cpu_core" },
+	{ 0, "debug", .refusal = "each event that does not work is shown with its cause" },
+	{ 0, "deprecated", .refusal = "no event is hidden" },
 	{ 0, "raw-dump", .refusal = "use --json" },
 	{ 0 },
 };

@@ -61,9 +61,9 @@ static bool can_wait(const struct counters *counters, size_t step)
 	return needs_pmu(event_at(counters, step));
 }
 
-static void forgive_skew(struct raw_count *turns, bool waits)
+static void forgive_skew(struct raw_count *turns)
 {
-	if (!waits || (turns->running_ns && turns->running_ns + TURN_SKEW_NS > turns->enabled_ns))
+	if (turns->running_ns && turns->running_ns + TURN_SKEW_NS > turns->enabled_ns)
 		turns->enabled_ns = turns->running_ns;
 }
 
@@ -77,6 +77,7 @@ static void add_site(struct sum *sum, const struct counters *counters,
 		     const struct counters_query *query, size_t site)
 {
 	const struct event *event = event_at(counters, query->step);
+	bool waits = can_wait(counters, query->step);
 	struct raw_count turns = { 0 };
 
 	for (size_t i = 0; i < event->counter_count; i++) {
@@ -86,6 +87,8 @@ static void add_site(struct sum *sum, const struct counters *counters,
 		if (!cell->present || (query->counter != EVERY_COUNTER && query->counter != i))
 			continue;
 		note_cell(sum, cell);
+		if (!waits)
+			count.enabled_ns = count.running_ns;
 		if (!sum->site) {
 			sum->site = &counters->sites.items[site];
 			sum->counter = i;
@@ -96,7 +99,7 @@ static void add_site(struct sum *sum, const struct counters *counters,
 			raw_count_add_turn(&turns, &count);
 	}
 	if (counters->has_lanes || event->counter_count > 1)
-		forgive_skew(&turns, can_wait(counters, query->step));
+		forgive_skew(&turns);
 	add_part(sum, turns);
 }
 

@@ -83,6 +83,31 @@ struct error *spawn_resolve(const char *name, char **path)
 	return NULL;
 }
 
+/* As shells judge it: by a NUL in the first line. */
+static bool is_binary(const char *path)
+{
+	char start[128];
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = read(fd, start, sizeof(start));
+
+	for (ssize_t i = 0; i < length && start[i] != '\n'; i++)
+		if (!start[i])
+			return true;
+	return false;
+}
+
+/* Gives the errno. A script with no #! line goes to the shell, and a foreign binary does not. */
+static int execute(const char *path, char *const argv[])
+{
+	execv(path, argv);
+	if (errno != ENOEXEC)
+		return errno;
+	if (is_binary(path))
+		return ENOEXEC;
+	execvp(path, argv);
+	return errno;
+}
+
 /* All that can be done before the gate opens is, so that little of it shows in the counts. */
 static _Noreturn void run_child(const char *path, char *const argv[], const int *stdio, int gate)
 {
@@ -95,8 +120,7 @@ static _Noreturn void run_child(const char *path, char *const argv[], const int 
 	restore_origin();
 	if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) != 1)
 		_exit(125);
-	execvp(path, argv); /* unlike execv, gives a script with no #! line to the shell */
-	int number = errno;
+	int number = execute(path, argv);
 	send(gate, &number, sizeof(number), MSG_NOSIGNAL);
 	_exit(number == ENOENT ? 127 : 126);
 }
