@@ -110,7 +110,10 @@ def test_every_kind_of_machine_gives_the_same_lines(data, name, form):
     assert script(data, *FIELDS) == EXPECTED
     header = script(data, "--header-only")
     assert "# hostname : far-away" in header
-    assert "# event : name = faults, type = 1, config = 0x2, sample_period = 1, precise_ip = 2" in header
+    assert (
+        "# event : name = faults, type = 1, config = 0x2, sample_period = 1, precise_ip = 2"
+        in header
+    )
 
 
 @needs_perf
@@ -136,7 +139,9 @@ def test_a_bad_record_costs_only_itself(data):
 
 
 def perf_record(path, *arguments, **options):
-    result = run("perf", "record", "-N", "-B", "-e", "cpu-clock:u", "-o", path, *arguments, **options)
+    result = run(
+        "perf", "record", "-N", "-B", "-e", "cpu-clock:u", "-o", path, *arguments, **options
+    )
     if result.returncode:
         pytest.skip(f"perf cannot record this here: {result.stderr}")
 

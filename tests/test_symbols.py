@@ -265,6 +265,17 @@ def test_a_program_replaced_during_the_recording_lends_no_names(builds, data, to
     assert re.search(f"{original}: .*the file (has changed|was replaced)", remarks(data))
 
 
+def test_a_server_that_was_upgraded_while_it_runs_keeps_its_names(program, data):
+    path = shutil.copy(program("record_spin.c", "-O0"), data.parent / "spin")
+    impostor = program("record_spin.c", "-Dinner=impostor", "-O0")
+    with running(path, 600000) as target:
+        target.stdout.readline()
+        must("install", impostor, path)
+        record(data, *CLOCK, "-p", target.pid, impostor, 200)
+        assert "sink += i" in output("annotate", "-i", data, "inner")
+    assert hottest(data) == "inner"
+
+
 def test_both_builds_that_ran_from_one_path_keep_their_own_names(program, data):
     original = shutil.copy(program("record_spin.c", "-O0"), data.parent / "spin")
     second = program("record_spin.c", "-Dinner=second", "-O0")

@@ -61,7 +61,7 @@ static char *describe(const struct selected *selected, bool strict)
 	if (selected->outcome == DROPPED || (selected->outcome == SUBSTITUTED && strict))
 		return must_format("cannot record %s", selected->asked->requested);
 	return must_format("recording %s in place of %s", selected->name,
-				   selected->asked->requested);
+			   selected->asked->requested);
 }
 
 /* With no PMU, one event can still be precise. */
@@ -72,10 +72,10 @@ static void offer_exact_engine(const struct record_settings *settings, struct se
 	bool no_pmu = cause->id == CAUSE_NO_PMU || cause->id == CAUSE_NO_PMU_GUEST ||
 		      (cause->id == CAUSE_PRECISE_EVENT_UNSUPPORTED && !probe_pmu_counts(NULL));
 
-	if (no_pmu && asked->counter_count &&
-	    asked->counters->attr.precise_ip && !record_exact_obstacle(settings) &&
-	    exact_probe(&unused))
-		cause_set_fix(cause, "--engine=exact -e instructions:pp is precise with no PMU; %s", before.fix);
+	if (no_pmu && asked->counter_count && asked->counters->attr.precise_ip &&
+	    !record_exact_obstacle(settings) && exact_probe(&unused))
+		cause_set_fix(cause, "--engine=exact -e instructions:pp is precise with no PMU; %s",
+			      before.fix);
 }
 
 static void say_user_mode_only(const struct recording *recording, const char *name)

@@ -103,7 +103,8 @@ static struct error *read_registers(uint64_t mask, struct cursor *in,
 	return take_words(in, __builtin_popcountll(registers->mask), 1, &registers->values);
 }
 
-static struct error *read_stack_bytes(uint64_t size, struct cursor *in, struct record_sample *sample)
+static struct error *read_stack_bytes(uint64_t size, struct cursor *in,
+				      struct record_sample *sample)
 {
 	uint64_t used;
 

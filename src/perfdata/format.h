@@ -47,7 +47,8 @@ enum feature {
 	FEATURE_BRANCH_STACK = 15,
 	FEATURE_DIRECTORY = 24,
 	FEATURE_COMPRESSED = 27,
-	FEATURE_TALLY_NAMES = FEATURE_COUNT - 1, /* the last, so that other readers stop before it */
+	FEATURE_TALLY_NAMES =
+		FEATURE_COUNT - 1, /* the last, so that other readers stop before it */
 };
 
 /* Records that a recorder adds to the kernel's. */

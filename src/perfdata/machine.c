@@ -3,6 +3,7 @@
 #include "host/files.h"
 #include "host/host.h"
 #include "perfdata/bytes.h"
+#include "record/proc_paths.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -111,7 +112,7 @@ static struct build_id build_id_at(const char *path, uint64_t inode)
 {
 	struct stat status;
 
-	if (stat(path, &status) || !S_ISREG(status.st_mode) || (inode && status.st_ino != inode))
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_ino != inode)
 		return (struct build_id){ 0 };
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return build_id_of_file(fd);
@@ -126,7 +127,12 @@ struct build_id machine_build_id(const struct record *mmap)
 		return build_id_of_own_vdso();
 	if (path[0] != '/' || path[1] == '/')
 		return (struct build_id){ 0 };
-	AUTO_FREE char *as_it_sees = must_format("/proc/%d/root%s", mmap->pid, path);
-	struct build_id id = build_id_at(as_it_sees, mmap->mmap.inode);
-	return id.size ? id : build_id_at(path, mmap->mmap.inode);
+	for (enum proc_way way = 0; way < PROC_WAYS; way++) {
+		AUTO_FREE char *through_proc = proc_path(mmap, way);
+		struct build_id id = build_id_at(through_proc, mmap->mmap.inode);
+
+		if (id.size)
+			return id;
+	}
+	return build_id_at(path, mmap->mmap.inode);
 }

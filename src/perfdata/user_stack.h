@@ -5,7 +5,8 @@
  *
  * pprof's converter refuses any file with PERF_SAMPLE_STACK_USER. So the few bytes that come with a
  * chain of frame pointers are declared as PERF_SAMPLE_RAW, which takes the same place in a sample,
- * and which other readers step over. Only the first word differs: it is the raw size, then the stack's.
+ * and which other readers step over. Only the first word differs: it is the raw size, then the
+ * stack's.
  */
 #pragma once
 

@@ -21,7 +21,7 @@ struct perfdata_writer {
 	struct file_header header;
 	ZSTD_CStream *zstd;
 	byte_list encoded, waiting, packed; /* whole records */
-	uint64_t bytes_taken;	   /* before compression */
+	uint64_t bytes_taken;		    /* before compression */
 	bool round_is_open;
 	struct written_event *events;
 	struct written_totals totals;
@@ -135,7 +135,8 @@ static struct error *store(struct perfdata_writer *writer, const struct perf_eve
 		TRY(decode_record(&writer->catalog, record, body, &decoded));
 		count(writer, &decoded.record);
 	}
-	const struct perfdata_event *event = &writer->catalog.info.events.items[decoded.record.event];
+	const struct perfdata_event *event =
+		&writer->catalog.info.events.items[decoded.record.event];
 	if (decoded.stack_field)
 		user_stack_store(record, &decoded, user_stack_goes_as_raw(&event->attr),
 				 &writer->waiting);

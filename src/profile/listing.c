@@ -75,7 +75,8 @@ static void disassemble_sampled(struct listing *listing, bool intel_syntax)
 		uint64_t size;
 
 		if (code.bytes && can_disassemble(&code))
-			instruction->text = disassemble(&alone, &code, alone.start, intel_syntax, &size);
+			instruction->text =
+				disassemble(&alone, &code, alone.start, intel_syntax, &size);
 	}
 }
 

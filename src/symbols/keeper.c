@@ -1,6 +1,7 @@
 #include "symbols/keeper.h"
 
 #include "base/intern.h"
+#include "record/proc_paths.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/kept_names.h"
 #include "symbols/original.h"
@@ -31,7 +32,8 @@ struct keeper {
 	struct interner identities;
 	VEC(struct watched) files; /* by identity */
 	size_t open_files;
-	/* A bit for each page that a frame fell in, in any process. A collision keeps a name more. */
+	/* A bit for each page that a frame fell in, in any process. A collision keeps a name more.
+	 */
 	uint8_t sampled[1 << FILTER_BITS >> 3];
 };
 
@@ -102,13 +104,15 @@ static bool stays_mounted(dev_t device)
 static struct watched watch(struct keeper *keeper, const struct record *record)
 {
 	const struct record_mmap *mmap = &record->mmap;
-	AUTO_FREE char *as_it_sees = must_format("/proc/%d/root%s", record->pid, mmap->path);
 	struct watched file = { 0 };
 
 	file.fd = open_mapped(keeper, mmap->path, mmap, &file.status);
 	bool is_ours = file.fd >= 0;
-	if (!is_ours)
-		file.fd = open_mapped(keeper, as_it_sees, mmap, &file.status);
+	for (enum proc_way way = 0; way < PROC_WAYS && file.fd < 0; way++) {
+		AUTO_FREE char *through_proc = proc_path(record, way);
+
+		file.fd = open_mapped(keeper, through_proc, mmap, &file.status);
+	}
 	if (file.fd >= 0 && !(is_ours && belongs_to_system(mmap->path)))
 		file.path = must_strdup(mmap->path);
 	if (!file.path || keeper->open_files == FILES_MAX ||
@@ -122,8 +126,9 @@ static void add_mapping(struct keeper *keeper, const struct record *record)
 {
 	const struct record_mmap *mmap = &record->mmap;
 	struct placement placement = { mmap->start, mmap->size, mmap->offset };
-	AUTO_FREE char *identity = kept_names_identity(&(struct mapped_file){
-		mmap->path, mmap->device, mmap->inode, mmap->generation, .build_id = mmap->build_id });
+	AUTO_FREE char *identity = kept_names_identity(
+		&(struct mapped_file){ mmap->path, mmap->device, mmap->inode, mmap->generation,
+				       .build_id = mmap->build_id });
 	uint32_t index = intern_string(&keeper->identities, identity);
 
 	if (index == keeper->files.count)

@@ -12,7 +12,8 @@ struct dso {
 	const char *label; /* the name in brackets, which stands for its code that has no name */
 	struct build_id build_id;
 	bool kernel;
-	/* Why it gives no names, or nothing but names, and what to do about it; NULL if nothing is wrong. */
+	/* Why it gives no names, or nothing but names, and what to do about it; NULL if nothing is
+	 * wrong. */
 	const char *problem;
 };
 

@@ -142,8 +142,7 @@ static struct error *check_inode_and_age(const struct provenance *provenance,
 	if (is_other_inode(file, fd, &status) ||
 	    (provenance->ended.tv_sec &&
 	     is_later(same_inode ? status.st_mtim : status.st_ctim, provenance->ended)))
-		return error_create(
-			"the file has changed since it was recorded; " ADVICE);
+		return error_create("the file has changed since it was recorded; " ADVICE);
 	return NULL;
 }
 
@@ -188,6 +187,17 @@ static void try_under(struct search *search, const char *root, bool vouched)
 		try_descriptor(search, open_regular_file(path), path, vouched);
 }
 
+/* A program that was deleted lives on in the processes that run it. */
+static void try_running_program(struct search *search)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/exe", search->file->pid);
+	AUTO(error_guard) struct error *first = TAKE(search->error);
+
+	try_descriptor(search, open_regular_file(path), path, false);
+	error_destroy(search->error);
+	search->error = TAKE(first);
+}
+
 /* Its own process may be gone, and another still run in the same container. */
 static void try_mount_namespaces(struct search *search)
 {
@@ -195,6 +205,8 @@ static void try_mount_namespaces(struct search *search)
 	glob_t roots = { 0 };
 
 	try_under(search, own_root, false);
+	if (!search->image && search->file->build_id.size && strstr(search->file->path, DELETED))
+		try_running_program(search);
 	if (!search->image && search->file->build_id.size && search->provenance->same_release &&
 	    !glob("/proc/[0-9]*/root", GLOB_NOSORT, NULL, &roots))
 		for (size_t i = 0; i < roots.gl_pathc; i++)

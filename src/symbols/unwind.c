@@ -19,7 +19,8 @@ bool sampled_register(const struct record_sample *sample, unsigned bit, uint64_t
 /* A recording that does not name its machine is taken to be of this one. */
 static const struct isa *sampled_isa(const struct walk *walk)
 {
-	const char *name = walk->resolver->modules.info->arch ?: walk->resolver->modules.provenance.machine;
+	const char *name =
+		walk->resolver->modules.info->arch ?: walk->resolver->modules.provenance.machine;
 	bool narrow = walk->sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_32;
 
 	if (strstr(name, "86"))

@@ -16,7 +16,9 @@ static const struct gap_text gaps[GAP_COUNT] = {
 			      "record with tally record -g, or with --call-graph dwarf" },
 	[GAP_COPY_TOO_SMALL] = { "stack-copy-too-small", "go beyond the copy of the stack",
 				 "copy more, up to --call-graph dwarf,65528, or use frame pointers" },
-	[GAP_COPY_FAILED] = { "stack-not-in-memory", "end at a page of the stack that was not in memory", "frame pointers need no copy of it" },
+	[GAP_COPY_FAILED] = { "stack-not-in-memory",
+			      "end at a page of the stack that was not in memory",
+			      "frame pointers need no copy of it" },
 	[GAP_NO_UNWIND_TABLE] = { "no-unwind-table", "end in code with no unwind table at hand",
 				  "keep the recorded files, and build with "
 				  "-fasynchronous-unwind-tables" },

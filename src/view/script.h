@@ -11,7 +11,8 @@ struct script;
 struct script_options {
 	struct field_choice fields;
 	bool hide_stacks, full_paths;
-	bool inlined_if_unwound, inlined_always; /* perf has inlined functions only in DWARF stacks */
+	bool inlined_if_unwound,
+		inlined_always; /* perf has inlined functions only in DWARF stacks */
 	unsigned max_stack;
 	bool nanoseconds;
 	bool from_start, from_previous; /* what times count from */

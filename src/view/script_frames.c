@@ -94,8 +94,7 @@ static void render(const struct frame_printer *printer, FILE *out, unsigned fiel
 	if (inlined || fields & SCRIPT_SRCLINE)
 		count = location_source(frame->location, &sources);
 	for (size_t i = 0; i < (inlined ? count : 1); i++) {
-		const struct function *function =
-			inlined ? sources[i].function : own.function;
+		const struct function *function = inlined ? sources[i].function : own.function;
 
 		fprintf(out, "\t%16" PRIx64, frame_file_offset(frame));
 		print_function(out, fields, function, frame);
