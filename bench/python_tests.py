@@ -42,8 +42,8 @@ def compare(module: str) -> tuple[int, list[str], int | str]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         counts = folder / "counts.json"
-        stat = [TALLY, "stat", "--engine=exact", "-e", "instructions:u", "-j", "-o", counts, "--"]
-        native, exact = (outcomes(module, folder, wrapper) for wrapper in ([], stat))
+        stat = ["stat", "--engine=exact", "-e", "instructions:u", "-j", "-o", str(counts), "--"]
+        native, exact = outcomes(module, folder, []), outcomes(module, folder, [TALLY, *stat])
         row = json.loads(counts.read_text().splitlines()[-1])
     differences = [
         f"{test}: {native.get(test)} natively, {exact.get(test)} under the engine"

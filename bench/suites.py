@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench import compare_trials, exact_memory, exact_speed, library, reading, recording, stat_cost
-from bench import kills, load, python_tests
+from bench import compare_trials, exact_memory, exact_speed, kills, library, load, python_tests
+from bench import reading, recording, stat_cost
 from bench.harness import Bench
 
 

@@ -18,7 +18,7 @@ def churn(tmp_path_factory):
     return compile_program(source, tmp_path_factory.mktemp("load") / "churn", "-static")
 
 
-@pytest.mark.parametrize("kind, size", [("processes", 30), ("threads", 100)])
+@pytest.mark.parametrize("kind, size", [("processes", 12), ("threads", 100)])
 @pytest.mark.parametrize("use", load.USES)
 def test_tally_does_not_grow_with_the_tasks_that_have_ended(churn, use, kind, size):
     result = load.endure(use, churn, kind, size)

@@ -95,7 +95,7 @@ static bool allows(const struct sock_filter *rules, size_t count, uint32_t numbe
 	struct walk walk = { rules, count, number, { HOLDS_ANYTHING } };
 
 	for (size_t at = 0; at < count; at++) {
-		for (uint8_t holds = HOLDS_NUMBER; holds <= HOLDS_ANYTHING; holds *= 2) {
+		for (int holds = HOLDS_NUMBER; holds <= HOLDS_ANYTHING; holds *= 2) {
 			if (!(walk.holds[at] & holds))
 				continue;
 			if (BPF_CLASS(rules[at].code) == BPF_JMP)

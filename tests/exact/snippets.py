@@ -229,7 +229,8 @@ ANY = [
     "call @here; @here: pop {a}; fold {a}",
     "call @f; jmp @end; @f: mov {a}, [rsp]; fold {a}; {body}; ret; @end:",
     "call @f; ud2; jmp @end; @f: add qword ptr [rsp], 2; ret; @end:",
-    "call @f; {body}; jmp @end; @f: lea {a}, [rip + @end]; j{cc} @r; mov [rsp], {a}; @r: ret; @end:",
+    "call @f; {body}; jmp @end; @f: lea {a}, [rip + @end]; j{cc} @r; mov [rsp], {a}; "
+    "@r: ret; @end:",
     "lea {a}, [rip + @to]; push {a}; {line}; ret; int3; @to:",
     "call @f; jmp @end; @f: call @g; ud2; @g: lea rsp, [rsp + 8]; {line}; ret; @end:",
     "call @f; jmp @end; @f: pop rcx; {line}; jmp rcx; @end:",

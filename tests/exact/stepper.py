@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from exact.engine import Counts, natively
 
+STEPPING_TIMEOUT = 280  # each step waits for the scheduler twice
+
 
 class Kind(IntEnum):
     PLAIN = ord("p")
@@ -51,7 +53,7 @@ class Trace(NamedTuple):
 
 def trace(stepper, *command, start=0, **options):
     with tempfile.NamedTemporaryFile() as file:
-        outcome = natively(stepper, file.name, start, *command, **options)
+        outcome = natively(stepper, file.name, start, *command, timeout=STEPPING_TIMEOUT, **options)
         return Trace(outcome, list(map(Step._make, struct.iter_unpack("<Qii", file.read()))))
 
 

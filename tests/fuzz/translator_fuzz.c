@@ -20,7 +20,7 @@ struct settings {
 	uint8_t counting : 2, count_not_taken : 1, stop_at_cpu_queries : 1, place : 2, watch : 1,
 		stop : 1;
 	uint8_t trust[PAGES];
-	uint16_t offset;      /* of the code in its pages, around which it wraps */
+	uint16_t offset;     /* of the code in its pages, around which it wraps */
 	uint8_t other_entry; /* from the code's start; it is also what is watched */
 	uint8_t forgotten_page;
 };
@@ -139,10 +139,12 @@ static void exercise(const struct program *program)
 {
 	const struct settings *settings = &program->settings;
 	uint64_t start = program->address + settings->offset % PROGRAM_SIZE;
-	uint64_t page = program->address + (uint64_t)settings->forgotten_page % PAGES * CODE_PAGE_SIZE;
+	uint64_t page =
+		program->address + (uint64_t)settings->forgotten_page % PAGES * CODE_PAGE_SIZE;
 
 	if (settings->watch)
-		translator_watch(program->translator, start + settings->other_entry, settings->stop);
+		translator_watch(program->translator, start + settings->other_entry,
+				 settings->stop);
 	translate_from(program, start);
 	translator_forget(program->translator, page, page + CODE_PAGE_SIZE);
 	REQUIRE(!translator_has_code(program->translator, page, page + CODE_PAGE_SIZE));

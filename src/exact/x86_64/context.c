@@ -48,7 +48,7 @@ const char *machine_objection(const struct task *task)
 
 void machine_count_syscall(struct task *task, uint64_t end, int times)
 {
-	struct shape shape;
+	struct shape shape = { 0 };
 
 	decode((const uint8_t *)SYSCALL_BYTES, SYSCALL_SIZE, &shape);
 	account_instruction(task, end - SYSCALL_SIZE, shape.facts, times);

@@ -172,7 +172,7 @@ static bool on_open_for_writing(const struct call *call)
 	space_read_string(call->task->space, call->arguments[call->number == SYS_openat], path,
 			  sizeof(path));
 	const char *name = strrchr(path, '/');
-	if (strncmp(path, "/proc/", 6) || strcmp(name, "/mem") ||
+	if (strncmp(path, "/proc/", 6) != 0 || strcmp(name, "/mem") != 0 ||
 	    call->task->space->code_map.distrusted)
 		return allow(call);
 	return request_errand(call->task, ERRAND_DISTRUST, (struct range){ 0, UINT64_MAX });
