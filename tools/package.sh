@@ -17,7 +17,7 @@ meson install -C "$build" --destdir "$work/$tree" --no-rebuild --quiet
 strip --strip-unneeded -R .comment "$tree/usr/bin/tally" "$tree"/usr/lib/*/libtally.so.*.*
 chmod 644 "$tree"/usr/lib/*/libtally.so.*.*
 mkdir -p "$tree/DEBIAN" "$documents"
-cp -r --no-preserve=mode "$root"/docs/. "$documents"
+cp -r --no-preserve=mode "$root"/{README.md,docs,examples} "$documents"
 cat "$root/LICENSE" - >"$documents/copyright" <<-EOF
 
 	/usr/bin/tally contains the GNU Scientific Library, so that program as a whole
