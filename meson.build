@@ -37,7 +37,8 @@ subdir('src/compare')
 subdir('src/view')
 subdir('src/cli')
 
-core = static_library('tally-core', sources,
+# Hidden, so that no name of tally's takes the place of a shared library's own.
+core = static_library('tally-core', sources, gnu_symbol_visibility: 'hidden',
   c_args: strict + '-ffunction-sections', include_directories: includes, dependencies: libraries)
 core_dependency = declare_dependency(
   link_with: core, include_directories: includes, dependencies: libraries)
