@@ -270,6 +270,7 @@ static struct yield yield_of(const struct kernel_source *kernel, size_t first)
 	const struct written_totals *written = perfdata_written(kernel->recording->writer);
 	const struct event *event = kernel->channels[first].selected->event;
 	struct yield yield = { .attempt = sampler_attempt(kernel->sampler, first),
+			       .lost = written->lost,
 			       .shares_pmu = shares_pmu(kernel, event) };
 
 	for (size_t i = first; i < first + event->counter_count; i++) {

@@ -35,7 +35,7 @@ static bool explain_other_mode(const struct yield *yield, struct cause *cause)
 	double expected = expected_samples(yield);
 
 	if (!is_steady(yield->attempt.event) || !(attr->exclude_kernel || attr->exclude_user) ||
-	    expected < 2 * YIELD_FEW || (double)yield->samples > expected / 5)
+	    expected < 2 * YIELD_FEW || (double)(yield->samples + yield->lost) > expected / 5)
 		return false;
 	bool hidden = attr->exclude_kernel && !host_may_count_kernel();
 	cause_set(
@@ -77,7 +77,7 @@ bool yield_explain(const struct yield *yield, struct cause *cause)
 	const struct perf_event_attr *attr = yield->attempt.attr;
 	bool hardware = yield->attempt.event->kind == EVENT_HARDWARE;
 	bool every_hit = !attr->freq && attr->sample_period == 1;
-	bool few = yield->samples < (every_hit ? 1 : YIELD_FEW);
+	bool few = yield->samples + yield->lost < (every_hit ? 1 : YIELD_FEW);
 
 	if (!attr->sample_period)
 		return false;

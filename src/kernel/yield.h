@@ -10,6 +10,7 @@ struct yield {
 	struct attempt attempt;
 	struct raw_count count;
 	uint64_t samples, exact_samples;
+	uint64_t lost;	 /* records of the whole recording, any of which may have been a sample */
 	bool shares_pmu; /* with other events of the recording */
 };
 
