@@ -271,6 +271,9 @@ def assert_readable_and_said_to_be_cut(data):
     assert "the recording was cut off" in result.stderr
     assert " inner\n" in result.stdout
     assert result.stdout.count("\n") == count_samples(data.read_bytes())
+    result = tally("report", "-i", data)
+    assert result.returncode == 2 and "the recording was cut off" in result.stderr
+    assert f"# Samples: {count_samples(data.read_bytes())} " in result.stdout
 
 
 def test_what_was_written_before_kill_9_is_readable(spin, data):

@@ -60,8 +60,8 @@ static struct error *parse_graph_word(struct report_style *style, const char *wo
 		style->callers = true;
 	else if (!strcasecmp(word, "folded") || !strcasecmp(word, "flat"))
 		return error_create("'%s' is not supported; use --format=folded", word);
-	else if (strcasecmp(word, "graph") && strcasecmp(word, "function") &&
-		 strcasecmp(word, "percent"))
+	else if (strcasecmp(word, "graph") != 0 && strcasecmp(word, "function") != 0 &&
+		 strcasecmp(word, "percent") != 0)
 		return error_create("'%s' is not none, graph, caller, callee or a percentage",
 				    word);
 	return NULL;

@@ -150,7 +150,7 @@ size_t profile_function_totals(struct profile *profile, size_t event,
 			resolver_location(profile->resolver, stack.items[1])->function);
 		uint32_t index = intern_string(&names, name);
 
-		if (index == found.count)
+		if (index >= found.count)
 			VEC_PUSH(&found, (struct function_total){ .name = name });
 		weight_add(&found.items[index].self, stack.weight);
 	}

@@ -173,7 +173,7 @@ static void sum_rows(struct builder *builder)
 			if (!builder->accepted.items[stack.items[i]])
 				continue;
 			struct row *row = row_for(builder, stack.items[0], stack.items[i]);
-			if (row->id == last_stack.count)
+			if (row->id >= last_stack.count)
 				VEC_PUSH(&last_stack, SIZE_MAX);
 			if (i == self)
 				weight_add(&row->self, stack.weight);
@@ -200,6 +200,7 @@ void table_build(struct table *table, const struct profile *profile, size_t even
 	struct builder builder = { table,
 				   .spans = must_calloc(locations + 1, sizeof(struct span)) };
 
+	VEC_RESERVE(&builder.accepted, locations + 1);
 	*table = (struct table){ .profile = profile, .event = event, .options = *options };
 	table->options.children &= source->has_callers;
 	table->options.inlined &= !has_source_key(table) && !has_key(table, KEY_ADDRESS);

@@ -38,6 +38,7 @@ void folded_write(FILE *out, const struct table *table, const struct table *base
 	name_tree_add(&tree, table, SIDE_CANDIDATE);
 	if (baseline)
 		name_tree_add(&tree, baseline, SIDE_BASELINE);
+	VEC_RESERVE(&texts, tree.names.count + 1);
 	VEC_EACH(name, &tree.names)
 		VEC_PUSH(&texts, frame_text(name->text));
 	VEC_EACH(node, &tree.nodes) {

@@ -45,7 +45,7 @@ FUNCTION static void abandoned(void)
 FUNCTION static void handler(int number)
 {
 	(void)number;
-	leaf(5000);
+	leaf(5000); /* NOLINT(bugprone-signal-handler): it touches only a register */
 	KEEP_FRAME();
 }
 
