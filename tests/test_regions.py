@@ -177,3 +177,8 @@ def test_a_traced_command_can_be_stopped_and_continued(engine, scenario):
         ask(counter)
         _, regions = split_rows(counter.communicate()[1].decode())
     assert engine.summary(regions) == {"request": (40, 2)}
+
+
+@both_engines
+def test_the_child_of_a_parent_that_is_killed_as_it_forks_runs_on(engine, scenario):
+    assert tally("stat", *engine.flags, scenario, "killed-parents", timeout=200).returncode == 0

@@ -171,20 +171,9 @@ static void finish_syscall(struct task *task)
 		task_resume(task, PTRACE_CONT, 0);
 }
 
-/* 0 if the task has been killed since: the message would be that of its last stop. */
-static pid_t event_tid(const struct task *task)
-{
-	unsigned long tid = 0;
-	siginfo_t info = { 0 };
-
-	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &tid);
-	ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info);
-	return info.si_code == task->last_stop >> 8 ? (pid_t)tid : 0;
-}
-
 static void on_clone(struct task *task, bool vfork)
 {
-	pid_t child = event_tid(task), unused;
+	pid_t child = trace_event_task(task->tid, task->last_stop >> 16), unused;
 	uint64_t flags;
 
 	if (!child || !machine_clone_call(task, &flags, &unused))
@@ -196,7 +185,7 @@ static void on_clone(struct task *task, bool vfork)
 
 static void on_exec(struct task *task)
 {
-	pid_t former = event_tid(task);
+	pid_t former = trace_event_task(task->tid, PTRACE_EVENT_EXEC);
 
 	finish_syscall(task_exec(task, former ? former : task->tid));
 }

@@ -1,6 +1,8 @@
 #include "kernel/tracee.h"
 
+#include "host/host.h"
 #include "target/task.h"
+#include "target/trace.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -90,8 +92,13 @@ void tracer_leave(struct tracer *tracer)
 	if (tracer->leaving)
 		return;
 	tracer->leaving = true;
-	TRACEE_EACH(tracee, tracer)
+	TRACEE_EACH(tracee, tracer) {
 		ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
+		/* It stops again at once, which ends the tracer's wait even if its parent is gone.
+		 */
+		if (tracee->orphan)
+			ptrace(PTRACE_CONT, tracee->tid, 0, 0);
+	}
 }
 
 /* A leader that has exited is not reported until its threads have, so it is not waited for. */
@@ -151,22 +158,13 @@ static void resume(struct tracer *tracer, struct tracee *tracee, int signal)
 		ptrace(tracee->stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, tracee->tid, 0, signal);
 }
 
-static pid_t event_task(const struct tracee *tracee)
+static void adopt(struct tracer *tracer, struct tracee *parent, pid_t tid, int event)
 {
-	unsigned long message = 0;
-
-	ptrace(PTRACE_GETEVENTMSG, tracee->tid, 0, &message);
-	return (pid_t)message;
-}
-
-static void on_new_task(struct tracer *tracer, struct tracee *parent, int event)
-{
-	pid_t tid = event_task(parent);
 	struct tracee *child = find(tracer, tid);
 	struct task_status status;
 
 	/* One that was killed at birth has been reported already. */
-	if (!child && !(task_read_status(tid, &status) && status.alive))
+	if (child ? !child->orphan : !(task_read_status(tid, &status) && status.alive))
 		return;
 	child = child ? child : add(tracer, tid);
 	struct target_thread thread = identify(tid);
@@ -188,7 +186,7 @@ static void on_new_task(struct tracer *tracer, struct tracee *parent, int event)
 /* When a thread that is not the leader executes a program, it takes the leader's place and id. */
 static struct tracee *executing_thread(struct tracer *tracer, struct tracee *leader)
 {
-	struct tracee *thread = find(tracer, event_task(leader));
+	struct tracee *thread = find(tracer, trace_event_task(leader->tid, PTRACE_EVENT_EXEC));
 	pid_t pid = leader->tid;
 
 	if (!thread || thread == leader)
@@ -217,9 +215,27 @@ static void on_exec_event(struct tracer *tracer, struct tracee *tracee)
 	breakpoints_install(tracer, tracee);
 }
 
-/* As a zombie it cannot be let go, and must not take its process with it when the tracer ends. */
-static void on_exit_event(struct tracee *tracee)
+/* A task that is killed as it forks does not report its child. */
+static void adopt_unreported(struct tracer *tracer, struct tracee *parent)
 {
+	AUTO(vec_guard) pid_list children = { 0 };
+
+	task_list_children(parent->tid, &children);
+	VEC_EACH(pid, &children) {
+		const struct tracee *known = find(tracer, *pid);
+		struct host_task task;
+
+		if (known ? known->orphan : host_task(*pid, &task) && task.tracer == gettid())
+			adopt(tracer, parent, *pid, PTRACE_EVENT_FORK);
+	}
+}
+
+static void on_exit_event(struct tracer *tracer, struct tracee *tracee)
+{
+	if (tracee->sites)
+		adopt_unreported(tracer, tracee);
+	/* As a zombie it cannot be let go, and must not take its process along when the tracer
+	 * ends. */
 	tracee->exiting = true;
 	ptrace(PTRACE_SETOPTIONS, tracee->tid, 0, 0);
 }
@@ -260,10 +276,10 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int event, int
 		on_exec_event(tracer, tracee);
 		break;
 	case PTRACE_EVENT_EXIT:
-		on_exit_event(tracee);
+		on_exit_event(tracer, tracee);
 		break;
 	default:
-		on_new_task(tracer, tracee, event);
+		adopt(tracer, tracee, trace_event_task(tracee->tid, event), event);
 	}
 	resume(tracer, tracee, 0);
 }

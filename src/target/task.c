@@ -94,6 +94,19 @@ bool task_read_times(pid_t tid, uint64_t *user_ns, uint64_t *system_ns)
 	return true;
 }
 
+void task_list_children(pid_t tid, pid_list *children)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/task/%d/children", tid, tid);
+	AUTO_FREE char *word = NULL;
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return;
+	for (size_t size = 0; getdelim(&word, &size, ' ', file) > 0;)
+		VEC_PUSH(children, (pid_t)strtol(word, NULL, 10));
+	fclose(file);
+}
+
 void task_list_thread(pid_t tid, thread_list *threads)
 {
 	struct task_status status;

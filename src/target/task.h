@@ -20,6 +20,8 @@ bool task_read_times(pid_t tid, uint64_t *user_ns, uint64_t *system_ns);
 
 /* Appends the numbers among the names in a folder of procfs. */
 void task_list_ids(const char *folder, pid_list *ids);
+/* Appends the processes that a thread has made and not waited for. */
+void task_list_children(pid_t tid, pid_list *children);
 /* Appends the thread if it is alive; and the living threads of a process. */
 void task_list_thread(pid_t tid, thread_list *threads);
 void task_list_process(pid_t pid, thread_list *threads);

@@ -15,3 +15,7 @@ struct trace_event {
 bool trace_wait(pid_t tid, struct trace_event *event);
 /* The same without blocking: false too if nothing has happened. */
 bool trace_poll(pid_t tid, struct trace_event *event);
+
+/* The task that a PTRACE_EVENT_ names. 0 if the tracee has been killed since it stopped for that.
+ */
+pid_t trace_event_task(pid_t tid, int event);

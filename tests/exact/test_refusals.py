@@ -1,5 +1,6 @@
 """Refusals that depend on the surroundings. refusals.c has those that a program brings about."""
 
+import errno
 import os
 import shutil
 import signal
@@ -69,6 +70,20 @@ def test_command_under_a_debugger_runs_once_and_gets_a_cause():
     measured = measure("echo", "once", under=[debugger, "-f", "-o", os.devnull])
     assert measured.outcome == Outcome(0, b"once\n")
     assert measured.refusal.startswith("ptrace-denied") and "traced by" in measured.refusal
+
+
+def test_command_that_yama_protects_runs_once_and_gets_the_setting(program, tmp_path):
+    """Level 3 cannot be undone, so a filter refuses, and a private mount shows the setting."""
+    (tmp_path / "yama").mkdir()
+    (tmp_path / "yama" / "ptrace_scope").write_text("3\n")
+    mount = 'mount --bind "$0" /proc/sys/kernel && exec "$@"'
+    private = "unshare", "--map-root-user", "--mount", "sh", "-c", mount, tmp_path
+    if natively("true", under=private) != PASSED:
+        pytest.skip("this user cannot mount in a namespace of its own")
+    refuse = program("forbid_perf.c", "-DFORBIDDEN=SYS_ptrace"), errno.EPERM
+    measured = measure("echo", "once", under=[*private, *refuse])
+    assert measured.outcome == Outcome(0, b"once\n")
+    assert measured.refusal.startswith("ptrace-denied: kernel.yama.ptrace_scope is 3")
 
 
 def test_leak_sanitizer_still_works_and_the_cause_names_it(program):

@@ -339,6 +339,37 @@ static void coroutine(void)
 	swapcontext(&outer, &inner);
 }
 
+static void fork_for_ever(void)
+{
+	signal(SIGCHLD, SIG_IGN);
+	while (fork())
+		;
+	TALLY_REGION_BEGIN("orphan");
+	TALLY_REGION_END("orphan");
+	_exit(0);
+}
+
+/* The pipe ends only once every orphan has run to its exit. */
+static void killed_parents(void)
+{
+	int ends[2];
+
+	if (pipe(ends))
+		exit(1);
+	for (int round = 0; round < 40; round++) {
+		pid_t parent = fork();
+
+		if (!parent)
+			fork_for_ever();
+		usleep(1000 + 50 * round);
+		kill(parent, SIGKILL);
+		waitpid(parent, NULL, 0);
+	}
+	close(ends[1]);
+	if (read(ends[0], &(char){ 0 }, 1))
+		exit(1);
+}
+
 static void many_names(void)
 {
 	char name[16];
@@ -411,6 +442,7 @@ static const struct {
 	{ "idle", idle },
 	{ "deep", deep },
 	{ "coroutine", coroutine },
+	{ "killed-parents", killed_parents },
 };
 
 /* Takes the faults of the code and the stack beforehand, which leaves only those of touch(). */
