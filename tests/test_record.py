@@ -299,7 +299,7 @@ def test_what_fitted_a_full_disk_is_readable_and_the_command_finishes(spin, data
 
 def test_lost_samples_are_counted_and_shown_by_record_and_script(spin, data):
     stall = 'kill -STOP $PPID; "$0" 300; kill -CONT $PPID'
-    result = record(data, "-e", "cpu-clock:u", "-F", "4000", "-m", "1", "sh", "-c", stall, spin)
+    result = record(data, *CLOCK, "-m", "1", "sh", "-c", stall, spin)
     lost = int(re.search(r"lost (\d+) records", result.stderr)[1])
     assert lost > 100
     assert "mostly in" not in result.stderr and "too short" not in result.stderr
