@@ -377,7 +377,7 @@ def test_the_file_has_the_build_id_of_what_ran_even_if_it_is_replaced(program, s
 @needs_perf
 @pytest.mark.parametrize("output", ["perf.data", "-"])
 def test_tracepoints_print_their_fields_as_perf_does(data, output):
-    mounted = 'mount -t tracefs nodev /sys/kernel/tracing && exec "$@"'
+    mounted = 'T=/sys/kernel/tracing; [ -d $T/events ] || mount -t tracefs nodev $T && exec "$@"'
     in_namespace = ("unshare", "-m", "sh", "-c", mounted, "sh")
     if run(*in_namespace, "test", "-d", "/sys/kernel/tracing/events/sched").returncode:
         pytest.skip("tracefs cannot be mounted here")
