@@ -94,9 +94,11 @@ static void check_translation(const struct program *program, const struct transl
 	REQUIRE(result->pc - program->address < PROGRAM_SIZE);
 	REQUIRE(translator_locate(program->translator, result->code, &location));
 	if (!(location.state & (STATE_PC_IN_R11 | STATE_RETURNING))) {
-		REQUIRE(location.pc == result->pc);
-		REQUIRE(location.pending.instructions == result->pending.instructions);
-		REQUIRE(location.pending.branches == result->pending.branches);
+		/* A direct jump can need no code, and has then completed already. */
+		int64_t jumps = location.pending.branches - result->pending.branches;
+
+		REQUIRE(jumps > 0 || (!jumps && location.pc == result->pc));
+		REQUIRE(location.pending.instructions == result->pending.instructions + jumps);
 	}
 	for (uint64_t i = 1; i < BYTES_LOCATED; i++)
 		translator_locate(program->translator, result->code + i, &location);
