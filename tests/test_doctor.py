@@ -1,4 +1,4 @@
-"""`tally doctor` on the machine that runs the tests. Other machines: test_arm, test_scripted_hosts."""
+"""`tally doctor` on the machine that runs the tests. Others: test_arm, test_scripted_hosts."""
 
 import errno
 import os

@@ -229,18 +229,18 @@ static bool by_sampling(const struct refusal *refusal, struct cause *cause)
 {
 	const struct attempt *attempt = refusal->attempt;
 	const struct perf_event_attr *attr = attempt->attr;
+	bool only_counts = attr->sample_period && opens(refusal, VARIANT_COUNTING);
+	bool hardware = attempt_is_hardware(attempt);
 
 	if ((attr->sample_type & PERF_SAMPLE_BRANCH_STACK) && opens(refusal, VARIANT_NO_BRANCHES)) {
 		cause_set(cause, CAUSE_EVENT_UNSUPPORTED,
 			  "%s opens, but not with branch records (LBR, BRS or BRBE): they give %s",
 			  attempt_name(attempt), errno_name(refusal->number));
 		cause_set_fix(cause, "drop -b and -j, and use --call-graph dwarf for stacks");
-	} else if (!attr->sample_period || !opens(refusal, VARIANT_COUNTING)) {
-		return false;
-	} else if (attempt_is_hardware(attempt) && refusal->number == EOPNOTSUPP) {
+	} else if (only_counts && hardware && refusal->number == EOPNOTSUPP) {
 		diagnose_no_overflow(
 			"the PMU opens for counting, and gives EOPNOTSUPP for sampling", cause);
-	} else if (attempt_pmu(attempt) && !attempt_is_hardware(attempt)) {
+	} else if (only_counts && !hardware && attempt_pmu(attempt)) {
 		cause_set(cause, CAUSE_EVENT_UNSUPPORTED,
 			  "%s can be counted, and gives %s for sampling", attempt_name(attempt),
 			  errno_name(refusal->number));

@@ -106,26 +106,25 @@ static struct error *parse_event(struct event_list *list, struct span span,
 	return NULL;
 }
 
-static struct error *find_closing_brace(const char *at, const char **brace)
+static struct error *find_closing_brace(const char **at)
 {
-	while (*(at = skip_separators(at)) != '}') {
-		if (!*at)
+	while (*(*at = skip_separators(*at)) != '}') {
+		if (!**at)
 			return error_create("no '}' closes the group of events");
-		if (*at == '{')
+		if (**at == '{')
 			return error_create("groups of events cannot be nested");
-		at = scan_event(at).end;
+		*at = scan_event(*at).end;
 	}
-	*brace = at;
 	return NULL;
 }
 
 /* `at` is on the opening brace, and ends up after the group's modifiers. */
 static struct error *parse_group(struct event_list *list, const char **at)
 {
-	char modifiers[EVENT_TEXT_MAX + 1];
-	const char *brace = NULL;
+	char modifiers[EVENT_TEXT_MAX + 1] = "";
+	const char *brace = *at + 1;
 
-	TRY(find_closing_brace(*at + 1, &brace));
+	TRY(find_closing_brace(&brace));
 	struct span suffix = scan_event(brace + 1);
 	TRY(squeeze(suffix, modifiers));
 	if (*modifiers && *modifiers != ':')

@@ -159,7 +159,7 @@ struct error *event_resolve(struct event_list *list, const char *text,
 			    const struct group_place *place)
 {
 	char copy[EVENT_TEXT_MAX + 1];
-	struct parts parts = { .modifiers = "" };
+	struct parts parts = { .name = copy, .modifiers = "" };
 	size_t first = list->events.count;
 	bool unknown = false;
 

@@ -92,9 +92,10 @@ struct error *tracepoint_resolve(struct event_list *list, const char *name)
 
 	if (!colon || colon == name || !colon[1] || strchr(colon + 1, ':'))
 		return NULL;
-	if (host_tracefs()->number)
-		return add(list, name);
 	snprintf(system, sizeof(system), "%.*s", (int)(colon - name), name);
+	if (host_tracefs()->number ||
+	    !host_reach("%s/events/%s/%s/id", host_tracefs()->path, system, colon + 1))
+		return add(list, name);
 	each_match(system, colon + 1, &(struct catalog_visitor){ add_match, &matches });
 	return matches.error;
 }

@@ -103,9 +103,10 @@ static const struct cause *keep_cause(struct inventory *inventory, const struct 
 static void appraise(struct survey *survey, const struct event_list *events, struct stock *stock)
 {
 	AUTO(plan_free) plan_steps steps = { 0 };
+	struct plan_request request = survey->request;
 
-	survey->request.events = events;
-	plan_make(&survey->request, &steps);
+	request.events = events;
+	plan_make(&request, &steps);
 	const struct plan_step *step = steps.items;
 	struct cause cause = step->cause;
 

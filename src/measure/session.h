@@ -7,7 +7,7 @@ struct session;
 
 /* `target` is what is counted: a held command, attached tasks, or NULL for CPUs. */
 struct error *session_open(const struct measure_request *request, struct target *target,
-			   struct measurement *result, struct session **session);
+			   struct measurement *result, struct session **opened);
 /* Accepts NULL. */
 void session_close(struct session *session);
 

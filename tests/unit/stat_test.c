@@ -5,6 +5,7 @@
 #include "view/stat.h"
 
 #define SECOND 1000000000
+#define EVENTS_MAX 8
 
 struct sample {
 	struct event_list events;
@@ -17,7 +18,8 @@ static void sample_free(struct sample *sample)
 	event_list_free(&sample->events);
 }
 
-static struct row *add_rows(struct sample *sample, struct measurement *into, const uint64_t *counts)
+static struct row *add_rows(struct sample *sample, struct measurement *into,
+			    const uint64_t counts[static EVENTS_MAX])
 {
 	into->elapsed_ns = 2 * (uint64_t)SECOND;
 	VEC_EACH(event, &sample->events.events) {
@@ -33,7 +35,8 @@ static struct row *add_rows(struct sample *sample, struct measurement *into, con
 	return into->rows.items;
 }
 
-static struct row *fill(struct sample *sample, const char *events, const uint64_t *counts)
+static struct row *fill(struct sample *sample, const char *events,
+			const uint64_t counts[static EVENTS_MAX])
 {
 	assert_ok(event_list_parse(&sample->events, events));
 	return add_rows(sample, &sample->measurement, counts);
@@ -59,7 +62,8 @@ TEST(derived_columns_are_perfs)
 
 	fill(&sample,
 	     "task-clock,cycles,instructions,branches,branch-misses,LLC-loads,LLC-load-misses",
-	     (uint64_t[]){ SECOND, 3000000000, 4500000000, 800000000, 8000000, 4000, 1000 });
+	     (uint64_t[EVENTS_MAX]){ SECOND, 3000000000, 4500000000, 800000000, 8000000, 4000,
+				     1000 });
 	assert_csv(&sample.measurement, NULL,
 		   "1000.00,msec,task-clock,1000000000,100.00,0.500,CPUs utilized\n"
 		   "3000000000,,cycles,1000000000,100.00,3.000,GHz\n"
@@ -74,7 +78,7 @@ TEST(counts_of_different_executions_are_not_divided)
 {
 	AUTO(sample_free) struct sample sample = { 0 };
 	struct row *rows = fill(&sample, "cycles,instructions,branches,branch-misses",
-				(uint64_t[]){ 300, 450, 80, 8 });
+				(uint64_t[EVENTS_MAX]){ 300, 450, 80, 8 });
 
 	rows[0].reading.disturbed = true;
 	rows[1].reading.source = SOURCE_EXACT;
@@ -89,7 +93,8 @@ TEST(counts_of_different_executions_are_not_divided)
 TEST(scaled_count_never_shows_100_percent)
 {
 	AUTO(sample_free) struct sample sample = { 0 };
-	struct row *rows = fill(&sample, "cycles,branches", (uint64_t[]){ 7, UINT64_MAX });
+	struct row *rows =
+		fill(&sample, "cycles,branches", (uint64_t[EVENTS_MAX]){ 7, UINT64_MAX });
 
 	rows[0].reading.status = rows[1].reading.status = READING_SCALED;
 	rows[0].reading.running_ns = SECOND / 4;
@@ -106,8 +111,8 @@ TEST(mean_is_no_better_than_its_worst_run)
 	AUTO(measurement_free) struct measurement mean = { 0 };
 	AUTO(series_free) struct series series = { 0 };
 
-	fill(&sample, "cycles,branches", (uint64_t[]){ 90, 5 });
-	struct row *rows = add_rows(&sample, &second, (uint64_t[]){ 110, 5 });
+	fill(&sample, "cycles,branches", (uint64_t[EVENTS_MAX]){ 90, 5 });
+	struct row *rows = add_rows(&sample, &second, (uint64_t[EVENTS_MAX]){ 110, 5 });
 	row_withdraw(&rows[1], &(struct cause){ .id = CAUSE_COUNTERS_BUSY });
 	series_add(&series, &sample.measurement);
 	series_add(&series, &second);
