@@ -4,7 +4,8 @@ import platform
 
 import pytest
 from bench import kills, load
-from support.run import ROOT, compile_program, json_rows, tally
+from bench.harness import PROGRAMS
+from support.run import TALLY, compile_program, json_rows, run, tally
 
 
 @pytest.fixture(scope="module")
@@ -14,8 +15,9 @@ def churn(tmp_path_factory):
     (row,) = json_rows(tally("stat", "-j", "-e", "page-faults:u", "true").stderr)
     if row["count"] is None:
         pytest.skip(row["detail"])
-    source = ROOT / "bench" / "programs" / "churn.c"
-    return compile_program(source, tmp_path_factory.mktemp("load") / "churn", "-static")
+    return compile_program(
+        PROGRAMS / "churn.c", tmp_path_factory.mktemp("load") / "churn", "-static"
+    )
 
 
 @pytest.mark.parametrize("kind, size", [("processes", 12), ("threads", 100)])
@@ -37,3 +39,14 @@ def test_an_earlier_result_stays_until_there_is_a_new_one(tmp_path):
     assert tally(*stat, tmp_path / "missing").returncode == 127
     assert tally(*stat, "cat", output).stdout == kills.EARLIER * 1000
     assert len(json_rows(output.read_text())) == len(output.read_text().splitlines()) == 1
+
+
+def test_a_report_does_not_grow_with_processes_that_run_the_same_code(churn, data):
+    stopwatch = compile_program(PROGRAMS / "stopwatch.c", data.parent / "stopwatch", "-static")
+
+    def peak_mb(processes):
+        record = "record", "--engine=exact", "-o", data, churn, "processes", processes
+        assert tally(*record, input=".").returncode == 0
+        return float(run(stopwatch, TALLY, "report", "-i", data).stdout.split()[2])
+
+    assert peak_mb(50) - peak_mb(5) < 8

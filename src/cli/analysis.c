@@ -34,6 +34,8 @@ struct error *analysis_prepare(struct analysis_settings *settings)
 		return error_create("--field-separator: it is empty");
 	settings->profile.symbols.mangled = !settings->demangle;
 	settings->profile.symbols.repair_stacks = true;
+	settings->profile.by_thread = sort_keys_have(&settings->table.keys, KEY_PID) ||
+				      sort_keys_have(&settings->table.keys, KEY_TID);
 	settings->profile.by_cpu = sort_keys_have(&settings->table.keys, KEY_CPU);
 	settings->profile.accept = sample_filter_accepts;
 	settings->profile.context = &settings->filter;

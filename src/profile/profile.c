@@ -54,8 +54,8 @@ static uint32_t owner_of(struct profile *profile, const struct record *record, c
 	struct profile_task task;
 
 	memset(&task, 0, sizeof(task)); /* its padding is compared too */
-	task.pid = record->pid;
-	task.tid = record->tid;
+	task.pid = profile->options.by_thread ? record->pid : 0;
+	task.tid = profile->options.by_thread ? record->tid : 0;
 	task.cpu = profile->options.by_cpu ? record->cpu : RECORD_NO_ID;
 	task.comm = comm;
 	return intern(&profile->owners, &task, sizeof(task));

@@ -1,4 +1,4 @@
-/* Samples, summed by thread and call stack. Memory grows only with the distinct stacks. */
+/* Samples, summed by task and call stack. Memory grows only with the distinct stacks. */
 #pragma once
 
 #include "profile/stack_set.h"
@@ -8,8 +8,8 @@ struct profile;
 
 /* Whose samples a stack holds. */
 struct profile_task {
-	pid_t pid, tid;
-	int32_t cpu; /* RECORD_NO_ID unless the options keep CPUs apart */
+	pid_t pid, tid; /* 0 unless the options keep threads apart */
+	int32_t cpu;	/* RECORD_NO_ID unless the options keep CPUs apart */
 	const char *comm;
 };
 
@@ -27,7 +27,7 @@ struct profile_options {
 	struct symbol_options symbols;
 	bool leaves_only;   /* ignore call stacks */
 	unsigned max_stack; /* the innermost frames that are kept; 0 is all */
-	bool by_cpu;
+	bool by_thread, by_cpu;
 	bool (*accept)(const void *context, const struct record *sample, const char *comm);
 	const void *context;
 };
