@@ -1,6 +1,6 @@
 /*
  * A space's mailbox. Requests come in bursts, and waking a thread takes longer than most of them,
- * so with a CPU to spare both sides spin for a while before they sleep.
+ * so both sides spin for a while before they sleep, unless they are on the same CPU.
  */
 #include "exact/huge_pages.h"
 #include "exact/space.h"
@@ -11,16 +11,18 @@
 #include <sys/syscall.h>
 
 #define LONGEST_SPIN_NS 150000
-#define SHORTEST_SPIN_NS 4000
-#define RETRY_SPINNING_AFTER 64 /* requests */
-#define NS_PER_CLIENT_SPIN 30
+#define SHORTEST_SPIN_NS 20000
+#define MOST_CLIENT_SPINS 5000 /* of about 30 ns */
+#define FEWEST_CLIENT_SPINS 300
 /* The program can overwrite the doorbell, so a ring can be lost. */
 #define LONGEST_SLEEP_S 1
 
-struct patience {
-	bool has_spare_cpu;
+struct server {
+	struct space *space;
+	uint32_t cpu;
+	bool blocks_client; /* the last one answered is waiting for this CPU */
 	uint64_t spin_ns;
-	unsigned naps;
+	uint32_t client_spins;
 };
 
 static void futex_wake(uint32_t *word)
@@ -33,11 +35,31 @@ static uint32_t load(const uint32_t *word)
 	return __atomic_load_n(word, __ATOMIC_SEQ_CST);
 }
 
-static bool serve(struct task *task)
+static void publish(struct server *server, unsigned offset, uint32_t value)
+{
+	/* A needless store would take the line from the program. */
+	if (load(header32(server->space, offset)) != value)
+		*header32(server->space, offset) = value;
+}
+
+/* One that has given up spinning before the server even came shows that CPUs are scarce. */
+static void observe_client(struct server *server, const struct task *task)
+{
+	server->blocks_client = load(slot32(task, SLOT_CPU)) == server->cpu;
+	if (server->blocks_client)
+		return;
+	if (load(slot32(task, SLOT_WAITING)))
+		server->client_spins = MAX(server->client_spins / 2, FEWEST_CLIENT_SPINS);
+	else
+		server->client_spins = MIN(server->client_spins * 9 / 8, MOST_CLIENT_SPINS);
+}
+
+static bool serve(struct server *server, struct task *task)
 {
 	if (!task || !task->translated || task->errand || task->exact->releasing ||
 	    !load(slot32(task, SLOT_ASKING)))
 		return false;
+	observe_client(server, task);
 	if (request_answer(task)) {
 		__atomic_store_n(slot32(task, SLOT_ASKING), 0, __ATOMIC_SEQ_CST);
 		if (load(slot32(task, SLOT_WAITING)))
@@ -46,15 +68,18 @@ static bool serve(struct task *task)
 	return true;
 }
 
-static void serve_rings(struct space *space, uint32_t rings)
+static void serve_rings(struct server *server, uint32_t rings)
 {
+	struct space *space = server->space;
 	uint32_t caller = load(header32(space, HEADER_CALLER));
 
-	if (rings == 1 && caller < space->tasks.count && serve(space->tasks.items[caller]) &&
-	    space->task_count == 1)
-		return;
-	EACH_TASK_IN(task, space)
-		serve(task);
+	server->cpu = (uint32_t)sched_getcpu();
+	publish(server, HEADER_SERVER_CPU, server->cpu);
+	if (rings != 1 || caller >= space->tasks.count ||
+	    !serve(server, space->tasks.items[caller]) || space->task_count > 1)
+		EACH_TASK_IN(task, space)
+			serve(server, task);
+	publish(server, HEADER_SPINS, server->client_spins);
 }
 
 static bool spin_for_ring(const uint32_t *doorbell, uint32_t seen, uint64_t duration_ns)
@@ -68,26 +93,23 @@ static bool spin_for_ring(const uint32_t *doorbell, uint32_t seen, uint64_t dura
 	return false;
 }
 
-/* Spinning that does not pay is halved away: the program may be waiting for this very CPU. */
-static void adapt(struct space *space, struct patience *patience, bool paid)
+/* Spinning that does not pay is halved away. */
+static bool spin_pays(struct server *server, const uint32_t *doorbell, uint32_t seen)
 {
-	if (paid || (++patience->naps % RETRY_SPINNING_AFTER == 0 && patience->has_spare_cpu))
-		patience->spin_ns = LONGEST_SPIN_NS;
-	else
-		patience->spin_ns =
-			patience->spin_ns > SHORTEST_SPIN_NS ? patience->spin_ns / 2 : 0;
-	uint32_t spins = (uint32_t)(patience->spin_ns / NS_PER_CLIENT_SPIN);
-	if (*header32(space, HEADER_SPINS) != spins)
-		*header32(space, HEADER_SPINS) = spins;
+	if (server->blocks_client)
+		return false;
+	bool paid = spin_for_ring(doorbell, seen, server->spin_ns);
+	server->spin_ns = paid ? MIN(2 * server->spin_ns, LONGEST_SPIN_NS)
+			       : MAX(server->spin_ns / 2, SHORTEST_SPIN_NS);
+	return paid;
 }
 
-static void await_ring(struct space *space, struct patience *patience, uint32_t seen)
+static void await_ring(struct server *server, uint32_t seen)
 {
+	const struct space *space = server->space;
 	uint32_t *doorbell = header32(space, HEADER_DOORBELL);
-	bool paid = spin_for_ring(doorbell, seen, patience->spin_ns);
 
-	adapt(space, patience, paid);
-	if (paid)
+	if (spin_pays(server, doorbell, seen))
 		return;
 	__atomic_store_n(header32(space, HEADER_ASLEEP), 1, __ATOMIC_SEQ_CST);
 	syscall(SYS_futex, doorbell, FUTEX_WAIT, seen, &(struct timespec){ LONGEST_SLEEP_S, 0 });
@@ -97,19 +119,18 @@ static void await_ring(struct space *space, struct patience *patience, uint32_t 
 static void *server_main(void *argument)
 {
 	struct space *space = argument;
-	struct patience patience = { 0 };
+	struct server server = { .space = space,
+				 .spin_ns = LONGEST_SPIN_NS,
+				 .client_spins = MOST_CLIENT_SPINS };
 	uint64_t used, in_huge_pages = 0;
-	cpu_set_t cpus;
 
-	patience.has_spare_cpu = sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) > 1;
-	patience.spin_ns = patience.has_spare_cpu ? LONGEST_SPIN_NS : 0;
 	for (uint32_t seen = 0;;) {
-		await_ring(space, &patience, seen);
+		await_ring(&server, seen);
 		pthread_mutex_lock(&space->exact->lock);
 		uint32_t rung = load(header32(space, HEADER_DOORBELL));
 		bool dead = space->dead;
 		if (!dead)
-			serve_rings(space, rung - seen);
+			serve_rings(&server, rung - seen);
 		struct window code = translator_code(space->translator, &used);
 		pthread_mutex_unlock(&space->exact->lock);
 		if (dead)

@@ -30,6 +30,7 @@
 #define SLOT_SP 168	    /* during a request */
 #define SLOT_PROTECT 176    /* an answer: call mprotect on this page, and ask again */
 #define SLOT_PROTECTION 184 /* its argument, and then its result */
+#define SLOT_CPU 192	    /* that it asked from */
 #define SLOT_COUNTERS 256
 
 #define TOTAL_COUNTERS 16352
@@ -53,7 +54,8 @@
 #define HEADER_DOORBELL (HEADER + 0) /* a futex: counts requests */
 #define HEADER_CALLER (HEADER + 4)   /* the index of the last thread that rang */
 #define HEADER_ASLEEP (HEADER + 8)
-#define HEADER_CLOSED (HEADER + 64) /* while 1, the runtime lets no thread into the cache */
+#define HEADER_SERVER_CPU (HEADER + 12) /* where it last ran */
+#define HEADER_CLOSED (HEADER + 64)	/* while 1, the runtime lets no thread into the cache */
 #define HEADER_SPINS (HEADER + 68)
 #define HEADER_GUARDS_START (HEADER + 72) /* every write-protected page is in this range */
 #define HEADER_GUARDS_END (HEADER + 80)

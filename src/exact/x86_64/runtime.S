@@ -13,6 +13,9 @@
 #define FUTEX_WAIT 0
 #define FUTEX_WAKE 1
 #define PAGE_SIZE 4096
+/* As the vDSO does it: the limit of this segment holds the number of the CPU. */
+#define CPU_SEGMENT 0x7b
+#define CPU_MASK 0xfff
 
 	.intel_syntax noprefix
 
@@ -124,6 +127,10 @@ ask:
 	mov gs:[SLOT_SP], rsp
 	mov r8, gs:[SLOT_TABLES]
 	mov r9, gs:[SLOT_SELF]
+	mov ebx, CPU_SEGMENT
+	lsl ebx, ebx
+	and ebx, CPU_MASK
+	mov [r9 + SLOT_CPU], ebx
 	mov dword ptr [r9 + SLOT_WAITING], 0
 	mov dword ptr [r9 + SLOT_ASKING], 1
 	mov eax, [r9 + SLOT_INDEX]
@@ -136,13 +143,17 @@ ask:
 	mov edx, 1
 	mov eax, __NR_futex
 	syscall
-1:	mov ebx, [r8 + HEADER_SPINS]
+1:	cmp ebx, [r8 + HEADER_SERVER_CPU]
+	je 3f
+	mov ebx, [r8 + HEADER_SPINS]
 2:	cmp dword ptr [r9 + SLOT_ASKING], 0
 	je answered
 	pause
 	sub ebx, 1
 	jae 2b
-3:	mov edx, 1
+3:	cmp dword ptr [r9 + SLOT_ASKING], 0
+	je answered
+	mov edx, 1
 	mov eax, edx
 	xchg eax, [r9 + SLOT_WAITING]
 	lea rdi, [r9 + SLOT_ASKING]
@@ -150,8 +161,7 @@ ask:
 	xor r10d, r10d
 	mov eax, __NR_futex
 	syscall
-	cmp dword ptr [r9 + SLOT_ASKING], 0
-	jne 3b
+	jmp 3b
 answered:
 	mov rdi, gs:[SLOT_PROTECT]
 	test rdi, rdi
