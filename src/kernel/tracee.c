@@ -230,6 +230,17 @@ static void adopt_unreported(struct tracer *tracer, struct tracee *parent)
 	}
 }
 
+/* If the parent has been killed since, to resume it can take it past its last stop unseen. */
+static void on_birth_event(struct tracer *tracer, struct tracee *parent, int event)
+{
+	pid_t child = trace_event_task(parent->tid, event);
+
+	if (child)
+		adopt(tracer, parent, child, event);
+	else
+		adopt_unreported(tracer, parent);
+}
+
 static void on_exit_event(struct tracer *tracer, struct tracee *tracee)
 {
 	if (tracee->sites)
@@ -279,7 +290,7 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int event, int
 		on_exit_event(tracer, tracee);
 		break;
 	default:
-		adopt(tracer, tracee, trace_event_task(tracee->tid, event), event);
+		on_birth_event(tracer, tracee, event);
 	}
 	resume(tracer, tracee, 0);
 }
