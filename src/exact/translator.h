@@ -104,33 +104,33 @@ struct counted_block {
 struct translator;
 
 struct translator *translator_create(const struct translator_config *config);
-void translator_destroy(struct translator *translator);
+void translator_destroy(struct translator *cache);
 
 /* The least size of the code window. */
 size_t translator_least_size(void);
 
 /* The part of the code window that translated code goes to, and how much of that is `used`. */
-struct window translator_code(const struct translator *translator, uint64_t *used);
+struct window translator_code(const struct translator *cache, uint64_t *used);
 
 /* Finds or makes the code for an indirect jump, call or return to `pc`. */
-void translator_enter(struct translator *translator, uint64_t pc, enum arrival arrival,
+void translator_enter(struct translator *cache, uint64_t pc, enum arrival arrival,
 		      struct translation *result);
 /* Finds or makes the code behind a direct branch, and links it. False if there is no such exit. */
-bool translator_link(struct translator *translator, uint32_t exit, struct translation *result);
+bool translator_link(struct translator *cache, uint32_t exit, struct translation *result);
 
 /* Begins a block at `pc`, or with `stop` never translates it. Call before its page is used. */
-void translator_watch(struct translator *translator, uint64_t pc, bool stop);
-void translator_unwatch(struct translator *translator, uint64_t start, uint64_t end);
-void translator_clear_stops(struct translator *translator);
+void translator_watch(struct translator *cache, uint64_t pc, bool stop);
+void translator_unwatch(struct translator *cache, uint64_t start, uint64_t end);
+void translator_clear_stops(struct translator *cache);
 
 /* No thread may be in the cache during the next three. A reset gives the counters new meanings. */
-void translator_forget(struct translator *translator, uint64_t start, uint64_t end);
-void translator_reset(struct translator *translator);
+void translator_forget(struct translator *cache, uint64_t start, uint64_t end);
+void translator_reset(struct translator *cache);
 /* A reset after which there is no sole area. */
-void translator_share(struct translator *translator);
-bool translator_has_code(const struct translator *translator, uint64_t start, uint64_t end);
+void translator_share(struct translator *cache);
+bool translator_has_code(const struct translator *cache, uint64_t start, uint64_t end);
 
 /* COUNT_TOTALS: what one step of each counter stands for. */
-size_t translator_weights(const struct translator *translator, const struct weight **weights);
-size_t translator_blocks(const struct translator *translator, const struct counted_block **blocks,
+size_t translator_weights(const struct translator *cache, const struct weight **weights);
+size_t translator_blocks(const struct translator *cache, const struct counted_block **blocks,
 			 const struct facts **facts);

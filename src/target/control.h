@@ -17,7 +17,7 @@ enum control_command {
 };
 
 /* `spec` is "fd:CONTROL[,ACK]" or "fifo:CONTROL[,ACK]". */
-struct error *control_open(const char *spec, struct control **control);
+struct error *control_open(const char *spec, struct control **result);
 /* Accepts NULL. */
 void control_close(struct control *control);
 

@@ -32,13 +32,13 @@ typedef VEC(struct target_thread) thread_list;
  * `options` may be NULL.
  */
 struct error *target_start(char *const argv[], const struct target_options *options,
-			   struct target **target);
+			   struct target **result);
 /* Whether target_start() would find this command, with the same error if not. */
 struct error *target_check_command(const char *name);
 /* Whole processes and single threads. One that does not exist is an error with number ESRCH. */
-struct error *target_attach(const pid_list *pids, const pid_list *tids, struct target **target);
+struct error *target_attach(const pid_list *pids, const pid_list *tids, struct target **result);
 /* Every process that /proc shows. */
-struct error *target_attach_all(struct target **target);
+struct error *target_attach_all(struct target **result);
 /* Kills and reaps a command that is still held. One that runs is left running. Accepts NULL. */
 void target_destroy(struct target *target);
 

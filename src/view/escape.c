@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { NOT_UTF8 = -1 };
+enum {
+	NOT_UTF8 = -1
+};
 
 struct character {
 	int32_t code; /* or NOT_UTF8, for one byte */

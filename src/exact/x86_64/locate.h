@@ -10,8 +10,7 @@ struct location {
 };
 
 /* False if no instruction can start at that address. */
-bool translator_locate(const struct translator *translator, uint64_t address,
-		       struct location *location);
+bool translator_locate(const struct translator *cache, uint64_t address, struct location *location);
 /* The same for a thread that has left through an exit; adds to `location->state`. */
-bool translator_locate_exit(const struct translator *translator, uint32_t exit,
+bool translator_locate_exit(const struct translator *cache, uint32_t exit,
 			    struct location *location);

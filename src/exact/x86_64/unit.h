@@ -95,7 +95,7 @@ static inline uint64_t branch_target(const struct instruction *instruction)
 
 	memcpy(&distance, instruction->bytes + instruction->shape.immediate_at, sizeof(distance));
 	if (instruction->shape.immediate_size == 1)
-		distance = (int8_t)distance;
+		return instruction_end(instruction) + (uint64_t)(int8_t)distance;
 	return instruction_end(instruction) + (uint64_t)distance;
 }
 
