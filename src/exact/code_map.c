@@ -3,6 +3,7 @@
 #include "exact/guard.h"
 #include "exact/records.h"
 #include "exact/space.h"
+#include "exact/writers.h"
 #include "target/scope.h"
 
 #include <string.h>
@@ -43,18 +44,6 @@ static enum trust trust_of(const struct vma *vma)
 		return anonymous ? TRUST_WATCHED : TRUST_FIXED;
 	return anonymous && vma->range.end - vma->range.start >= LEAST_GUARDED_SIZE ? TRUST_WATCHED
 										    : TRUST_CHECKED;
-}
-
-static bool has_shared_twin(struct maps *maps, dev_t device, uint64_t inode)
-{
-	struct vma vma;
-
-	maps_rewind(maps);
-	while (maps_next(maps, &vma))
-		if (vma.shared && vma.prot & PROT_WRITE && vma.inode == inode &&
-		    vma.device == device)
-			return true;
-	return false;
 }
 
 static void watch_scope(struct space *space, const struct vma *vma)
@@ -117,7 +106,7 @@ static struct code_mapping *discover(struct space *space, uint64_t address)
 		return NULL;
 	watch_scope(space, &vma);
 	records_mapping(space, &vma);
-	if (trust == TRUST_FIXED && vma.inode && has_shared_twin(&map->maps, vma.device, vma.inode))
+	if (trust == TRUST_FIXED && vma.inode && file_has_writer(space->pid, &map->maps, &vma))
 		trust = TRUST_CHECKED;
 	if (trust == TRUST_CHECKED && !(vma.prot & PROT_READ))
 		return NULL;

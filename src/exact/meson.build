@@ -24,6 +24,7 @@ sources += files(
   'stops.c',
   'task.c',
   'tracer.c',
+  'writers.c',
   'x86_64/branch.c',
   'x86_64/cache.c',
   'x86_64/context.c',

@@ -90,16 +90,13 @@ static bool on_range(const struct call *call)
 	return remap(call, pages(call->arguments[0], call->arguments[1]), (struct range){ 0 });
 }
 
-/* The code of a file that was taken to be fixed, and that the call makes writable elsewhere. */
-static struct range code_behind(const struct call *call)
+/* The code of a file that was taken to be fixed, and that the call is about to make writable. */
+static struct range code_behind(const struct call *call, const char *path)
 {
-	const uint64_t *arguments = call->arguments;
 	struct range hull = { 0 };
 	struct stat file;
-	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", call->task->tid, (int)arguments[4]);
-	if (!(arguments[3] & MAP_SHARED) || !(arguments[2] & PROT_WRITE) || stat(path, &file))
+	if (stat(path, &file) || !S_ISREG(file.st_mode))
 		return hull;
 	VEC_EACH(mapping, &call->task->space->code_map.mappings) {
 		if (mapping->inode != file.st_ino || mapping->trust != TRUST_FIXED)
@@ -113,11 +110,16 @@ static struct range code_behind(const struct call *call)
 
 static bool on_mmap(const struct call *call)
 {
-	bool fixed = call->arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE);
+	const uint64_t *arguments = call->arguments;
+	struct range replaced = { 0 }, exposed = { 0 };
+	char path[64];
 
-	return remap(call,
-		     fixed ? pages(call->arguments[0], call->arguments[1]) : (struct range){ 0 },
-		     code_behind(call));
+	if (arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE))
+		replaced = pages(arguments[0], arguments[1]);
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", call->task->tid, (int)arguments[4]);
+	if (arguments[3] & MAP_SHARED && arguments[2] & PROT_WRITE)
+		exposed = code_behind(call, path);
+	return remap(call, replaced, exposed);
 }
 
 static bool on_mremap(const struct call *call)
@@ -164,32 +166,36 @@ static bool on_read(const struct call *call)
 	return allow(call);
 }
 
-/* Through /proc/PID/mem, a program can change even read-only code. */
-static bool on_open_for_writing(const struct call *call)
+/* Reads the name that the call is given, `at` a folder or not, and gives tally's path to it. */
+static char *named_file(const struct call *call, bool at, char name[PATH_MAX])
 {
-	char path[64];
+	char folder[32] = "cwd";
 
-	space_read_string(call->task->space, call->arguments[call->number == SYS_openat], path,
-			  sizeof(path));
-	const char *name = strrchr(path, '/');
-	if (strncmp(path, "/proc/", 6) != 0 || strcmp(name, "/mem") != 0 ||
-	    call->task->space->code_map.distrusted)
-		return allow(call);
-	return request_errand(call->task, ERRAND_DISTRUST, (struct range){ 0, UINT64_MAX });
-}
-
-static bool on_exec(const struct call *call)
-{
-	bool at = call->number == SYS_execveat;
-	char name[PATH_MAX], folder[32] = "cwd";
-
-	space_read_string(call->task->space, call->arguments[at], name, sizeof(name));
+	space_read_string(call->task->space, call->arguments[at], name, PATH_MAX);
 	if (*name == '/')
 		strcpy(folder, "root");
 	else if (at && (int)call->arguments[0] != AT_FDCWD)
 		snprintf(folder, sizeof(folder), "fd/%d", (int)call->arguments[0]);
-	AUTO_FREE char *path =
-		must_format("/proc/%d/%s%s%s", call->task->tid, folder, *name ? "/" : "", name);
+	return must_format("/proc/%d/%s%s%s", call->task->tid, folder, *name ? "/" : "", name);
+}
+
+/* Through its file, or through /proc/PID/mem, a program can change even read-only code. */
+static bool on_open_for_writing(const struct call *call)
+{
+	char name[PATH_MAX];
+	AUTO_FREE char *path = named_file(call, call->number == SYS_openat, name);
+
+	if (call->task->space->code_map.distrusted)
+		return allow(call);
+	if (!strncmp(name, "/proc/", 6) && !strcmp(strrchr(name, '/'), "/mem"))
+		return request_errand(call->task, ERRAND_DISTRUST, (struct range){ 0, UINT64_MAX });
+	return remap(call, (struct range){ 0 }, code_behind(call, path));
+}
+
+static bool on_exec(const struct call *call)
+{
+	char name[PATH_MAX];
+	AUTO_FREE char *path = named_file(call, call->number == SYS_execveat, name);
 	const char *objection = image_objection(path);
 	if (!objection)
 		return allow(call);

@@ -226,6 +226,37 @@ static void copy_through_proc(const uint8_t *bytes)
 	CHECK(pwrite(fd, bytes, FUNCTION_SIZE, (off_t)code) == FUNCTION_SIZE && !close(fd));
 }
 
+static int code_file;
+
+static void copy_to_file(const uint8_t *bytes)
+{
+	CHECK(pwrite(code_file, bytes, FUNCTION_SIZE, 0) == FUNCTION_SIZE);
+}
+
+SCALED(code_is_written_to_its_file, 50)
+{
+	code_file = scratch_file();
+	code = mmap(NULL, PAGE, RX, MAP_PRIVATE, code_file, 0);
+	rewrite_by(copy_to_file);
+}
+
+UNSTEPPED(file_is_opened_for_writing_after_its_code_has_run)
+{
+	uint8_t bytes[FUNCTION_SIZE] = { 0 };
+	char path[] = "/tmp/tally-code-XXXXXX";
+
+	code_file = mkstemp(path);
+	code = mmap(NULL, PAGE, RX, MAP_PRIVATE, code_file, 0);
+	write_function(bytes, 9, 0);
+	copy_to_file(bytes);
+	CHECK(!close(code_file) && call(code) == 9);
+	code_file = open(path, O_WRONLY);
+	CHECK(!unlink(path));
+	write_function(bytes, 10, 0);
+	copy_to_file(bytes);
+	CHECK(call(code) == 10);
+}
+
 static void copy_to_new_mapping(const uint8_t *bytes)
 {
 	CHECK(!munmap(code, LARGE));
