@@ -363,6 +363,22 @@ def test_strict_record_takes_a_precise_event_and_fails_for_another(on, host):
     assert (status("cycles:pp"), status("cache-misses:pp")) == (0, 125)
 
 
+def test_record_heeds_a_limit_that_its_own_experiment_has_lowered(on, tmp_path):
+    limit = "proc/sys/kernel/perf_event_max_sample_rate"
+
+    class SlowInterrupts(Intel):
+        def counter(self, call):
+            path = tmp_path / "root" / limit
+            if call.freq and call.sample_period > int(path.read_text()):
+                return refuse(errno.EINVAL)
+            if call.sample_period and not call.freq:
+                path.write_text("3000\n")
+            return super().counter(call)
+
+    result = on(SlowInterrupts(extra={f"/{limit}": 5000})).run("record", "true")
+    assert result.returncode == 0 and "sampling at 3000 Hz" in result.stderr, result.stderr
+
+
 def test_record_names_a_period_that_ibs_takes(on):
     assert "fix: use -c 100016" in on(Amd()).record("cycles:pp", "-c", 100_003)
 

@@ -27,8 +27,11 @@ static struct error *limit_frequency(struct recording *recording)
 {
 	const struct record_settings *settings = recording->settings;
 	struct sampling *sampling = &recording->settings->sampling;
-	uint64_t most = host_setting("perf_event_max_sample_rate", INT64_MAX);
 
+	/* Slow interrupts make the kernel lower its limit, so the default event's test is first. */
+	if (!settings->events.events.count)
+		probe_pmu_samples(NULL);
+	uint64_t most = host_setting("perf_event_max_sample_rate", INT64_MAX);
 	if (sampling->frequency <= most)
 		return NULL;
 	AUTO_FREE char *reason = must_format(
