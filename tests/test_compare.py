@@ -11,7 +11,7 @@ import signal
 import subprocess
 
 import pytest
-from support.counting import eventually, has_pmu, needs_exact
+from support.counting import eventually, needs_exact, needs_pmu, without_pmu
 from support.run import ROOT, TALLY, json_rows, run, tally
 from support.terminal import on_terminal
 
@@ -222,12 +222,20 @@ def test_a_gate_with_no_number_is_an_error():
     assert unreached.startswith("cannot gate on instructions:u (scope-not-reached): ")
 
 
-@pytest.mark.skipif(has_pmu(), reason="this machine has a PMU")
+@without_pmu
 def test_counters_that_do_not_work_are_listed_with_their_cause():
     document = report("--engine=kernel", "-e", "cycles,page-faults", "true", "true")
     assert [each["event"] for each in document["unavailable"]] == ["cycles", "instructions:u"]
     assert all(each["cause"].startswith("no-pmu") for each in document["unavailable"])
     assert "(no-pmu" in refusal("--gate=cycles", "true", "true")
+
+
+@needs_pmu
+def test_hardware_counters_are_compared_as_samples():
+    document = report("--engine=kernel", "-e", "instructions", "./work 1", "./work 10000000")
+    instructions = metric(document)
+    assert (instructions["source"], instructions["exact"]) == ("hardware", False)
+    assert instructions["candidate"] > 2 * instructions["baseline"] > 0
 
 
 def compare_without(program, call, *arguments):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support.counting import has_pmu, needs_counters, needs_exact, needs_perf
+from support.counting import needs_counters, needs_exact, needs_perf, without_pmu
 from support.findings import by_event
 from support.run import run, tally
 
@@ -22,9 +22,11 @@ def test_stat_counts_just_what_list_promises(anyone):
     assert [row["requested"] for row in rows] == list(events)
     for row in rows:
         promise = events[row["requested"]]
-        if row.get("cause") in ("counters-busy", "multiplexed"):
-            assert promise["source"] == "hardware"  # a PMU has no room for all at once
-        elif promise["status"] == "available":
+        if row.get("cause") in ("counters-busy", "multiplexed"):  # a PMU has no room for all
+            (row,) = anyone.rows("-e", row["requested"], "true")
+        if row.get("cause") == "counters-busy":
+            pytest.skip(row["detail"])
+        if promise["status"] == "available":
             assert (row["event"], row["source"]) == (promise["counted-as"], promise["source"])
         else:
             assert (row["status"], row["cause"]) == ("unavailable", promise["cause"])
@@ -38,9 +40,8 @@ def test_list_knows_every_software_event_that_perf_lists():
 
 
 @needs_exact
+@without_pmu
 def test_without_a_pmu_instructions_are_exact_and_cycles_have_a_cause():
-    if has_pmu():
-        pytest.skip("this machine has a PMU")
     text = tally("list", "hw").stdout
     assert re.search(r"^  instructions +\[exact, user mode only, precise :ppp\]$", text, re.M)
     cycles = listed("hw")["cycles"]
@@ -59,8 +60,8 @@ def test_without_a_pmu_instructions_are_exact_and_cycles_have_a_cause():
     ],
 )
 def test_a_pattern_is_a_family_a_part_or_a_glob(patterns, events):
-    found = listed(*patterns).values()
-    assert [row["event"] for row in found if row["family"] not in ("pmu", "tracepoint")] == events
+    found, everywhere = listed(*patterns).values(), ("hardware", "cache", "software", "tool")
+    assert [row["event"] for row in found if row["family"] in everywhere] == events
 
 
 def test_a_pattern_with_no_match_gets_a_suggestion():

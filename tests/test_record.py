@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support.counting import needs_exact, needs_perf, needs_root
+from support.counting import needs_exact, needs_perf, needs_root, without_pmu
 from support.recordings import (
     COMPRESSED,
     THROTTLE,
@@ -25,7 +25,6 @@ from support.recordings import (
     samples_written,
     script,
     wait_for_samples,
-    without_pmu,
 )
 from support.run import TALLY, run, tally
 
@@ -121,7 +120,7 @@ def test_the_command_line_of_cargo_flamegraph_gives_whole_stacks(program, data):
 
 @needs_perf
 def test_perf_unwinds_the_stacks_that_tally_copies(spin, data):
-    record(data, *CLOCK, "--call-graph", "dwarf,64000", spin, 30)
+    record(data, *CLOCK, "--call-graph", "dwarf,64000", spin, 100)
     options = ("--no-inline", "-S", "inner", "--max-stack", "3")
     lines = script(data, *options)
     assert sum(" main+0x" in line for line in lines) > 50
@@ -326,8 +325,12 @@ def test_a_short_run_is_named_as_the_reason_for_few_samples(data):
 
 
 def test_a_frequency_above_the_kernels_limit_is_lowered_aloud(data):
-    most = Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text().strip()
-    assert f"sampling at {most} Hz" in record(data, "-F", "2000000000", "true").stderr
+    limit = Path("/proc/sys/kernel/perf_event_max_sample_rate")  # a PMU's slow interrupts lower it
+    before = int(limit.read_text())
+    said = re.search(
+        r"sampling at (\d+) Hz", record(data, *CLOCK, "-F", 2 * 10**9, "true").stderr
+    )
+    assert before >= int(said[1]) >= int(limit.read_text())
 
 
 def test_precision_on_a_software_event_blames_the_event(data):

@@ -39,7 +39,7 @@ def test_time_in_the_kernel_is_named_as_the_reason_for_few_samples(plain, spin):
     ],
 )
 def test_a_refusal_names_the_real_obstacle(plain, options, cause):
-    command = (plain.tally, "record", *options.split(), "echo", "ran")
+    command = (plain.tally, "record", "-F", 100, *options.split(), "echo", "ran")
     result = plain.run("prlimit", "--memlock=65536", *command)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (125, "", 1)
     assert f"({cause}): " in result.stderr

@@ -4,10 +4,12 @@ import os
 import signal
 
 import pytest
+from support.counting import needs_pmu
 from support.run import PROGRAMS, TALLY, json_rows, run, tally
 from support.scopes import (
     EXACT,
     KERNEL,
+    Engine,
     ask,
     both_engines,
     needs_x86,
@@ -136,12 +138,17 @@ def test_a_dynamic_million_loop_reads_1000000_from_its_entry(dynamic_million):
 
 
 @needs_x86
-def test_a_hardware_counter_starts_at_the_entry_too(dynamic_million):
-    flags = ["--engine=kernel", "-e", "instructions:u", "--start-at=entry"]
-    (row,) = json_rows(tally("stat", "-j", *flags, dynamic_million).stderr)
-    if row["status"] != "counted":
-        pytest.skip(f"no hardware counter: {row['cause']}")
-    assert 1_000_000 <= row["count"] < 1_010_000  # x86 adds one for each interrupt
+@needs_pmu
+def test_a_hardware_counter_starts_at_the_entry_too(program, dynamic_million):
+    def least(*arguments):
+        """x86 adds one for each interrupt, and a hypervisor may add more."""
+        pmu = Engine(["--engine=kernel", "-e", "instructions:u"], 1)
+        return min(pmu.total(*arguments) for _ in range(5))
+
+    if least(program("scope_million.S")) != pytest.approx(1_000_000, rel=0.005):
+        pytest.skip("this PMU miscounts the loop even with no loader")
+    assert least("--start-at=entry", dynamic_million) == pytest.approx(1_000_000, rel=0.01)
+    assert least(dynamic_million) > 1_040_000
 
 
 @needs_x86

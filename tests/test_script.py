@@ -15,7 +15,7 @@ from support.run import TALLY, run, tally
 def recorded(program, tmp_path_factory):
     path = tmp_path_factory.mktemp("script") / "perf.data"
     spin = program("record_spin.c", "-O0", "-fno-omit-frame-pointer")
-    options = ("-e", "cpu-clock:u", "-g", "--sample-cpu")
+    options = ("-e", "cpu-clock:u", "-c", 250_000, "-g", "--sample-cpu")
     record(path, *options, "sh", "-c", '"$0" 30 1; "$0" 20', spin)
     return path
 

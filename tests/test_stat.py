@@ -5,7 +5,14 @@ import re
 import signal
 
 import pytest
-from support.counting import SLACK, has_pmu, needs_counters, needs_kernel_mode, needs_root
+from support.counting import (
+    SLACK,
+    needs_counters,
+    needs_kernel_mode,
+    needs_pmu,
+    needs_root,
+    without_pmu,
+)
 from support.run import json_rows, run
 
 pytestmark = needs_counters
@@ -60,9 +67,8 @@ def test_modes_add_up(me, work):
     assert both == user + kernel and user > 100 > kernel
 
 
+@without_pmu
 def test_missing_pmu_is_named_under_the_table(anyone):
-    if has_pmu():
-        pytest.skip("this machine has a PMU")
     (row,) = anyone.rows("-e", "cycles", "true")
     assert (row["status"], row["count"], row["source"]) == ("unavailable", None, None)
     assert row["cause"] in ("no-pmu-guest", "no-pmu")
@@ -71,13 +77,12 @@ def test_missing_pmu_is_named_under_the_table(anyone):
     assert text.count(f"\n {row['cause']}\n") == text.count(row["fix"]) == 1
 
 
+@needs_pmu
 def test_hardware_counts_a_spin(anyone, work):
-    if not has_pmu():
-        pytest.skip("needs a PMU")
     cycles, instructions = anyone.rows("-e", "{cycles:u,instructions:u}", work, "spin=20")
     assert (cycles["source"], instructions["metric-unit"]) == ("hardware", "insn per cycle")
     assert instructions["metric-value"] == pytest.approx(
-        instructions["count"] / cycles["count"], 1e-4
+        instructions["count"] / cycles["count"], abs=1e-4
     )
 
 

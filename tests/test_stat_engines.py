@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from support.counting import SLACK, has_pmu, needs_counters, needs_exact
+from support.counting import SLACK, needs_counters, needs_exact, needs_pmu, without_pmu
 from support.run import json_rows
 
 pytestmark = [needs_counters, needs_exact]
@@ -17,13 +17,14 @@ def loop(program):
     return program("scope_loop.c", "-static")
 
 
-@pytest.fixture
-def no_pmu():
-    if has_pmu():
-        pytest.skip("this machine has a PMU")
+@needs_pmu
+def test_auto_leaves_the_counting_to_a_pmu_that_works(anyone):
+    instructions, faults = anyone.rows("-e", "instructions:u,faults", "true")
+    assert (instructions["source"], faults["disturbed"]) == ("hardware", False)
 
 
-def test_auto_stands_in_and_says_so_once(anyone, no_pmu):
+@without_pmu
+def test_auto_stands_in_and_says_so_once(anyone):
     rows = {row["requested"]: row for row in anyone.rows("true")}
     for name in ("instructions", "branches"):
         row = rows.pop(name)
@@ -65,7 +66,8 @@ def test_kernel_mode_is_never_taken_from_the_exact_engine(me):
     assert (rows[2]["event"], rows[2]["cause"]) == ("instructions:u", "modifier-unsupported")
 
 
-def test_auto_never_translates_an_attached_process(me, work, no_pmu):
+@without_pmu
+def test_auto_never_translates_an_attached_process(me, work):
     with me.target(work) as target:
         (row,) = me.rows("-e", "instructions:u", "-p", target.pid, "true")
     assert row["count"] is None and "--engine=exact" in row["fix"]

@@ -6,7 +6,14 @@ import platform
 import re
 
 import pytest
-from support.counting import SLACK, needs_counters, needs_cpus, needs_kernel_mode, needs_perf
+from support.counting import (
+    SLACK,
+    needs_counters,
+    needs_cpus,
+    needs_kernel_mode,
+    needs_perf,
+    pmu_fault,
+)
 from support.run import ROOT, json_rows
 
 pytestmark = needs_counters
@@ -109,7 +116,8 @@ def test_rustc_perf(anyone, perf_link):
     values = {row[2].removesuffix(":u"): float(row[0]) for row in rows if row[0][0] != "<"}
     assert values.keys() >= {"task-clock", "cpu-clock", "faults", "context-switches"}
     assert platform.machine() != "x86_64" or values["instructions"] > 10_000
-    assert all(row[4].startswith("100.") for row in rows if row[0][0] != "<")
+    sure = rows if pmu_fault() else rows[2:6]  # four hardware events may have to take turns
+    assert all(row[4].startswith("100.") for row in sure if row[0][0] != "<")
 
 
 def test_gungraun(anyone, perf_link, work):

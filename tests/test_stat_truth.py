@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support.counting import eventually, has_pmu, needs_counters, needs_root
+from support.counting import eventually, needs_counters, needs_root, pmu_fault
 from support.run import json_rows, run
 
 pytestmark = needs_counters
@@ -20,7 +20,7 @@ def test_sleeping_target_reads_a_true_zero(anyone, work):
     with anyone.target(work) as target:
         rows = anyone.rows("-e", "task-clock,faults,cycles", "-p", target.pid, "sleep", 0.05)
         text = anyone.stat("-e", "faults", "-p", target.pid, "true").stderr
-    for row in rows if has_pmu() else rows[:2]:
+    for row in rows[:2] if pmu_fault() else rows:
         assert (row["count"], row["status"], row["cause"]) == (0, "idle", "target-idle")
     assert re.search(r"^ +0 +faults", text, re.M) and "<not counted>" not in text
 

@@ -95,6 +95,7 @@ def attached(pid):
         eventually(lambda: caches(pid) or tally.process.poll() is not None)
         if tally.process.returncode is not None:
             refusal = tally.finish().refusal
+            assert refusal, "the process ended"
             assert refusal.startswith("ptrace-denied") and os.geteuid()
             pytest.skip(refusal)
         yield tally

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 from exact import random_program
 from exact.engine import natively
-from support.counting import needs_perf
+from support.counting import needs_perf, without_pmu
 from support.recordings import (
     SAMPLE,
     perf_script,
@@ -20,7 +20,6 @@ from support.recordings import (
     running,
     script,
     wait_for_file,
-    without_pmu,
 )
 from support.run import TALLY, tally
 

@@ -30,12 +30,27 @@ needs_counters = pytest.mark.skipif(
 )
 needs_exact = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the exact engine")
 needs_perf = pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
+needs_pmu = pytest.mark.usefixtures("_pmu")
+without_pmu = pytest.mark.usefixtures("_no_pmu")
 
 
 @functools.cache
-def has_pmu():
+def pmu_fault():
+    """Why cycles cannot be counted here, or None. A PMU may also be there, and dead or busy."""
     (row,) = json_rows(run(TALLY, "stat", "-j", "-e", "cycles:u", "true").stderr)
-    return row["status"] != "unavailable"
+    return row["cause"] if row["status"] == "unavailable" else None
+
+
+@pytest.fixture
+def _pmu():
+    if pmu_fault():
+        pytest.skip(f"needs a PMU: {pmu_fault()}")
+
+
+@pytest.fixture
+def _no_pmu():
+    if pmu_fault() not in ("no-pmu", "no-pmu-guest"):
+        pytest.skip(f"needs a machine with no PMU: {pmu_fault() or 'this one counts'}")
 
 
 def eventually(condition, seconds=60):

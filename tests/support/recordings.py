@@ -14,10 +14,6 @@ from support.run import ROOT, TALLY, run, tally
 PUBLIC = Path(os.environ.get("TALLY_PUBLIC_RECORDINGS", ROOT.parent / "shared" / "perfdata"))
 SAMPLE, THROTTLE, FINISHED_ROUND, COMPRESSED = 9, 5, 68, 81
 
-HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("cpu*")) or os.uname().machine != "x86_64"
-
-without_pmu = pytest.mark.skipif(HAS_PMU, reason="this machine has a PMU")
-
 
 def samples_written(result):
     return int(re.search(r"\((\d+) samples\) \]", result.stderr)[1])
