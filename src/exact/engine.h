@@ -20,6 +20,7 @@ struct space;
 /* What a server leaves to the tracer, because it needs threads to be stopped. */
 enum errand {
 	ERRAND_NONE,
+	ERRAND_RESTART,	 /* a wait was ended by a signal that another thread took */
 	ERRAND_FORGET,	 /* the page's bytes have changed */
 	ERRAND_FLUSH,	 /* the cache is full */
 	ERRAND_START,	 /* --start-at has been reached */
@@ -59,7 +60,7 @@ struct task {
 	bool in_vfork;	  /* it cannot be stopped until its child lets go */
 	bool detached;
 	bool released_last; /* it is about to trace the others */
-	bool held;	    /* until they are released */
+	bool held;	    /* until the others are released */
 	/*
 	 * The registers are the translated code's. Otherwise they are the program's own, and the
 	 * task is sure to stop again before it runs an instruction, or in the case of `stepping` a

@@ -59,6 +59,7 @@ bool errand_run(struct task *task)
 {
 	switch (task->errand) {
 	case ERRAND_NONE:
+	case ERRAND_RESTART: /* taking its registers has done that */
 		break;
 	case ERRAND_START:
 		start_counting(task->exact);

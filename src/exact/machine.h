@@ -34,6 +34,9 @@ bool machine_clone_call(struct task *task, uint64_t *flags, pid_t *child);
 /* Counts a system call that ends at `end`, or takes it back. */
 void machine_count_syscall(struct task *task, uint64_t end, int times);
 
+/* Whether it is about to make, or go back into, a system call that any wake-up ends with EINTR. */
+bool machine_is_in_fragile_wait(const struct task *task);
+
 /* At the stop after a signal was passed on: accounts for the handler's frame, if there is one. */
 void machine_after_signal(struct task *task, const struct user_regs_struct *before);
 /* After a fault that is not passed on: undoes what the kernel does when SIGSEGV is blocked. */

@@ -38,7 +38,8 @@ static bool has_fault_pending(const struct task *task)
 
 static void release(struct task *task)
 {
-	if (task->released_last) {
+	/* An ignored signal for a thread that is still traced can wake one that no longer is. */
+	if (task->released_last || machine_is_in_fragile_wait(task)) {
 		task->held = true;
 	} else if (task->space && has_fault_pending(task)) {
 		machine_go_native(task);

@@ -166,16 +166,16 @@ static void seize_target(struct exact *exact)
 		seize_processes(exact);
 }
 
-/* A task that is about to trace the others goes last. */
+/* Held tasks go after the others, and one that is about to trace them goes last. */
 static void release_held(struct exact *exact)
 {
 	struct task *held = NULL;
 
 	EACH_TASK(task, exact) {
-		if (task->held)
-			held = task;
-		else if (!task->in_vfork)
+		if (!task->held && !task->in_vfork)
 			return;
+		if (task->held && (!held || held->released_last))
+			held = task;
 	}
 	if (held) {
 		held->held = held->released_last = false;

@@ -8,6 +8,7 @@
 #include "exact/x86_64/locate.h"
 #include "exact/x86_64/runtime.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -71,6 +72,8 @@ static bool find_request(const struct task *task, struct location *location)
 		return translator_locate_exit(task->space->translator, *slot32(task, SLOT_EXIT),
 					      location);
 	location->state |= STATE_PC_IN_TARGET | (request == REQUEST_SYSCALL ? STATE_SYSCALL : 0);
+	if (request == REQUEST_FAULTED)
+		location->state |= STATE_SYSCALL_DONE;
 	return request <= REQUEST_FAULTED;
 }
 
@@ -153,6 +156,10 @@ static bool recover(struct task *task)
 		registers->rip -= SYSCALL_SIZE;
 	if (location.state & STATE_SYSCALL_DONE) {
 		registers->rcx = location.pc;
+		if ((int64_t)registers->rax == -EINTR)
+			registers->orig_rax = *slot64(task, SLOT_RETURN);
+		else if (location.state & STATE_REQUEST)
+			registers->orig_rax = (register_value)-1;
 		restart_if_spurious(task);
 	} else {
 		registers->orig_rax = (register_value)-1; /* it may be in the mailbox's own futex */

@@ -3,8 +3,10 @@
  * interrupt. The kernel starts most system calls again unnoticed, but some would return EINTR,
  * and a long write would be cut short.
  */
+#include "exact/machine.h"
 #include "exact/space.h"
 #include "exact/x86_64/context.h"
+#include "exact/x86_64/emit.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -100,19 +102,33 @@ static bool has_timed_out(struct task *task, const struct waiting_call *call)
 	return now - task->restarted_ns > timeout_ns(task, call->form);
 }
 
+static const struct waiting_call *waiting_call(uint64_t number)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(waiting_calls); i++)
+		if ((int64_t)number == waiting_calls[i].number)
+			return &waiting_calls[i];
+	return NULL;
+}
+
 void restart_if_spurious(struct task *task)
 {
-	struct user_regs_struct *registers = &task->registers;
+	const struct waiting_call *call = waiting_call(task->registers.orig_rax);
 
-	if ((int64_t)registers->rax != -EINTR)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(waiting_calls); i++) {
-		const struct waiting_call *call = &waiting_calls[i];
+	if (call && (int64_t)task->registers.rax == -EINTR)
+		task->registers.rax =
+			(uint64_t)(has_timed_out(task, call) ? call->on_timeout : -ERESTARTNOHAND);
+}
 
-		if ((int64_t)registers->orig_rax == call->number)
-			registers->rax = (uint64_t)(has_timed_out(task, call) ? call->on_timeout
-									      : -ERESTARTNOHAND);
-	}
+bool machine_is_in_fragile_wait(const struct task *task)
+{
+	const struct user_regs_struct *registers = &task->registers;
+	uint8_t next[SYSCALL_SIZE];
+
+	if (is_interrupted(registers))
+		return waiting_call(registers->orig_rax);
+	return waiting_call(registers->rax) && task->space &&
+	       space_read(task->space, registers->rip, next, sizeof(next)) &&
+	       machine_find_syscall(next, sizeof(next));
 }
 
 /* What a write has left of the buffer in which it stopped. Empty if it was no write, or is whole.

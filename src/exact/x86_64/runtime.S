@@ -215,6 +215,8 @@ restore_some:
 	xchg ecx, gs:[SLOT_PARKED]	/* a fence: the supervisor sees this, or we see HEADER_CLOSED */
 	lea rcx, [rax + EFAULT]
 	jrcxz 1f
+	lea rcx, [rax + EINTR]
+	jrcxz 1f
 	jmp runtime_miss_jump
 1:	mov dword ptr gs:[SLOT_REQUEST], REQUEST_FAULTED
 	save_some

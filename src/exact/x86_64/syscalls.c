@@ -342,6 +342,9 @@ void machine_install_filter(struct space *space)
 /* If a guard may be what the kernel met, the call is made again without any. */
 static bool answer_fault(struct task *task)
 {
+	/* No handler has run, or the task would have left the runtime: see restart.c. */
+	if ((int64_t)*slot64(task, SLOT_RAX) == -EINTR)
+		return request_errand(task, ERRAND_RESTART, (struct range){ 0 });
 	if (!task->space->code_map.guards.count) {
 		machine_resume_program(task, machine_pc_after_syscall(task));
 		return true;

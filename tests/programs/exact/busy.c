@@ -55,6 +55,22 @@ static void *write_code(void *unused)
 	return unused;
 }
 
+/* Natively these are dropped. Under ptrace, they can wake a thread that does not get them. */
+static void *be_pestered(void *unused)
+{
+	pid_t self = gettid();
+
+	if (!fork()) {
+		close_range(0, ~0u, 0);
+		while (!kill(self, SIGWINCH))
+			usleep(500);
+		_exit(0);
+	}
+	for (;;)
+		usleep(100);
+	return unused;
+}
+
 static void *do_nothing(void *unused)
 {
 	return unused;
@@ -77,7 +93,7 @@ static void *make_children(void *unused)
 
 int main(void)
 {
-	void *(*const jobs[])(void *) = { calculate, write_code, make_children };
+	void *(*const jobs[])(void *) = { calculate, write_code, make_children, be_pestered };
 	struct epoll_event event = { .events = EPOLLIN };
 	int poller = epoll_create1(0);
 	pthread_t thread;
@@ -88,7 +104,7 @@ int main(void)
 	sigprocmask(SIG_BLOCK, &alarms, NULL);
 	signal(SIGALRM, ignore);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 2000 }, { 0, 2000 } }, NULL);
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 4; i++)
 		check(!pthread_create(&thread, NULL, jobs[i], NULL), "no thread");
 	epoll_ctl(poller, EPOLL_CTL_ADD, STDIN_FILENO, &event);
 	check(write(STDOUT_FILENO, "!", 1) == 1, "no output");
