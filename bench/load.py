@@ -17,6 +17,7 @@ from bench.sessions import started, survivors
 
 BATCHES = 10
 MOST_GROWTH_KB = 512
+STEADY_LOOKS = 30  # twice as long as record takes to see a mapping, whose file it then holds
 KERNEL = ["--engine=kernel", "-e", "page-faults:u,task-clock"]
 EXACT = ["--engine=exact", "-e", "instructions:u,page-faults:u"]
 USES = {
@@ -58,7 +59,7 @@ def holdings(pid: int) -> Holdings:
 def holdings_at_rest(pid: int) -> Holdings:
     """tally can still be clearing up after the last task, so this waits for them to be steady."""
     seen = [holdings(pid)]
-    while len(seen) < 200 and (len(seen) < 8 or len(set(seen[-8:])) > 1):
+    while len(seen) < 200 and (len(seen) < STEADY_LOOKS or len(set(seen[-STEADY_LOOKS:])) > 1):
         time.sleep(0.02)
         seen.append(holdings(pid))
     return seen[-1]
