@@ -14,6 +14,8 @@ STAT = [*STAT, "-j", "-o", COUNTS, "--"]
 RECORD: Command = [TALLY, "record", "--engine=exact", "--strict", "-o", "exact.data", "--"]
 CACHEGRIND = ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes"]
 CACHEGRIND += ["--cachegrind-out-file=/dev/null"]
+# Java's compiled code resumes after faults, so needs true registers. Code in files is unaffected.
+CACHEGRIND += ["--px-default=allregs-at-mem-access", "--px-file-backed=sp-at-mem-access"]
 
 Results = dict[str, dict[str, Cost]]  # by workload, then by tool
 
@@ -39,7 +41,7 @@ def compare(
     for name in filter(bench.wants, table):
         command = table[name](1)
         commands = {"native": command} | {tool: [*tools[tool], *command] for tool in tools}
-        results[name] = costs = interleave(commands, runs, check_count)
+        results[name] = costs = interleave(commands, runs, check_count, may_fail=peers(bench))
         native = costs["native"]
         cells = [ratio_cell({name: costs}, tool) for tool in tools]
         print_row(name, f"{native.wall * 1e3:.1f} / {native.cpu * 1e3:.1f}", *cells)
@@ -51,6 +53,8 @@ def ratios(results: Results, tool: str, clock: str = "wall") -> list[float]:
 
 
 def ratio_cell(results: Results, tool: str) -> str:
+    if any(tool not in row for row in results.values()):
+        return "failed"
     wall, cpu = (geometric_mean(ratios(results, tool, clock)) for clock in ("wall", "cpu"))
     return f"{wall:.2f}x / {cpu:.2f}x"
 

@@ -4,7 +4,8 @@ import functools
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,16 +60,26 @@ def measure(command: Command) -> Cost:
 
 
 def interleave(
-    commands: Mapping[str, Command], runs: int, check: Callable[[str], None] | None = None
+    commands: Mapping[str, Command],
+    runs: int,
+    check: Callable[[str], None] | None = None,
+    may_fail: Collection[str] = (),
 ) -> dict[str, Cost]:
     """Each command's best cost. They take turns, so that drift of the machine hits all alike.
 
     `check` gets the command's name after each run, and raises if the run did not do its job.
+    A command named in `may_fail` that fails even once is reported, and left out of the result.
     """
     costs: dict[str, list[Cost]] = {name: [] for name in commands}
     for _ in range(runs):
-        for name, command in commands.items():
-            costs[name].append(measure(command))
+        for name in list(costs):
+            try:
+                costs[name].append(measure(commands[name]))
+            except BenchError as error:
+                if name not in may_fail:
+                    raise
+                print(f"bench: {name}: {error}".rstrip(), file=sys.stderr)
+                del costs[name]
             if check:
                 check(name)
     return {name: best(each) for name, each in costs.items()}
