@@ -1,7 +1,7 @@
 """What `record` costs, beside perf."""
 
 from pathlib import Path
-from statistics import median
+from statistics import mean, stdev
 
 from bench.harness import (
     PROGRAMS,
@@ -16,12 +16,14 @@ from bench.harness import (
 )
 
 TOOLS: dict[str, str | Path] = {"perf": "perf", "tally": TALLY}
+OVERHEAD_ROUNDS = 40  # a few percent only show in the mean of many
 
 
 def workload(seconds: float) -> Command:
     program = compiled(PROGRAMS / "stacks.c", "-fno-omit-frame-pointer")
     rounds = 100_000
-    return [program, str(int(rounds * seconds / measure([program, str(rounds)]).cpu))]
+    fastest = min(measure([program, str(rounds)]).cpu for _ in range(10))
+    return [program, str(int(rounds * seconds / fastest))]
 
 
 def recording(tool: str, *arguments: str | Path) -> Command:
@@ -44,22 +46,26 @@ def start_up_in_user_mode(bench: Bench) -> None:
     bench.figure("record true in user mode, over perf's time", share, "x", at_most=0.2)
 
 
+def mean_percent(ratios: list[float]) -> tuple[float, float]:
+    """The excess over 1, and half the width of its 95% interval."""
+    return 100 * (mean(ratios) - 1), 100 * 1.96 * stdev(ratios) / len(ratios) ** 0.5
+
+
 def overhead(bench: Bench) -> None:
     """The workload's own time, taken inside the recording, so that start-up is left out."""
     stopwatch = compiled(PROGRAMS / "stopwatch.c", "-static")
-    timed = [stopwatch, *workload(1)]
+    timed = [stopwatch, *workload(0.5)]
     commands = {"native": timed} | {tool: recording(tool, "-F", "4000", *timed) for tool in TOOLS}
-    times: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(max(bench.runs, 7)):
-        for name, command in commands.items():
-            times[name].append(float(execute(command).split()[0]))
-    native = min(times["native"])
-    percent = {tool: 100 * (min(times[tool]) / native - 1) for tool in TOOLS}
-    noise = 100 * (median(times["native"]) / native - 1)
-    bench.figure("noise: the median native run over the best", noise, "%")
-    bench.figure("perf's overhead at 4 kHz", percent["perf"], "%")
-    label = "tally's, against perf's plus the noise"
-    bench.figure(label, percent["tally"], "%", at_most=round(percent["perf"] + noise, 3))
+    rounds = [
+        {name: float(execute(command).split()[0]) for name, command in commands.items()}
+        for _ in range(max(bench.runs, OVERHEAD_ROUNDS))
+    ]
+    for tool in TOOLS:
+        percent, margin = mean_percent([times[tool] / times["native"] for times in rounds])
+        bench.figure(f"{tool}'s overhead at 4 kHz, give or take {margin:.1f}", percent, "%")
+    percent, margin = mean_percent([times["tally"] / times["perf"] for times in rounds])
+    label = "the time under tally, over that under perf"
+    bench.figure(label, percent, "%", at_most=round(margin, 3))
 
 
 def record(bench: Bench) -> None:

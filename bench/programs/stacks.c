@@ -23,10 +23,10 @@ __attribute__((noinline)) static void descend(unsigned path, int depth)
 
 	if (depth)
 		steps[path % 4](path / 4, depth - 1);
-	else
-		for (int i = 0; i < 1000; i++)
-			sink += i;
-	sink++;
+	else /* a chain of multiplications keeps its pace when other guests share the core */
+		for (int i = 0; i < 500; i++)
+			path = path * path + 1;
+	sink += path;
 }
 
 int main(int argc, char **argv)
