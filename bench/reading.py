@@ -1,6 +1,8 @@
 """What `script` and `report` cost, beside perf on the same input, which perf recorded."""
 
 import json
+from collections.abc import Callable
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -26,30 +28,41 @@ def sampling_rate(wanted: int) -> int:
     return min(wanted, int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()))
 
 
-def perf_record(path: Path, *arguments: str | Path) -> None:
-    partial = path.with_suffix(".partial")
-    execute(["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-o", partial, *arguments])
-    partial.replace(path)
+def enough_samples(path: Path, count: int, arguments: Callable[[float], Command]) -> Path:
+    """A slow timer misses samples, so the work is stretched until there are `count` of them."""
+    stretch, partial = 1.0, path.with_suffix(".partial")
+    while not path.exists():
+        execute(
+            ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-o", partial, *arguments(stretch)]
+        )
+        samples = summary(partial)["samples"]
+        if samples >= count:
+            partial.replace(path)
+        stretch *= 1.05 * count / samples
+    return path
 
 
 def stacks(count: int) -> Path:
-    """A recording of about that many frame-pointer stacks."""
-    path, rate = WORK / f"stacks-{count}.data", sampling_rate(50_000)
-    command = workload(count / rate)
-    if not path.exists():
-        perf_record(path, "-g", "-F", str(rate), *command)
-    return path
+    """A recording of frame-pointer stacks."""
+    rate = sampling_rate(50_000)
+    return enough_samples(
+        WORK / f"stacks-{count}.data",
+        count,
+        lambda stretch: ["-g", "-F", str(rate), *workload(stretch * count / rate)],
+    )
 
 
 def compiler_samples() -> Path:
-    """A recording of about DWARF_SAMPLES copies of the stack of cc1."""
-    path, rate = WORK / "cc1.data", sampling_rate(4000)
-    if not path.exists():
-        source = inputs.c_file().name
-        copies = round(DWARF_SAMPLES / rate / measure(["gcc", "-O2", "-S", source]).cpu) or 1
-        options = ["--call-graph", "dwarf", "-m", "16M", "-F", str(rate)]
-        perf_record(path, *options, "gcc", "-O2", "-S", *[source] * copies)
-    return path
+    """A recording of copies of the stack of cc1."""
+    rate, source = sampling_rate(4000), inputs.c_file().name
+    compiler = ["gcc", "-O2", "-S"]
+    copies = DWARF_SAMPLES / rate / measure([*compiler, source]).cpu
+    options = ["--call-graph", "dwarf", "-m", "16M", "-F", str(rate), *compiler]
+    return enough_samples(
+        WORK / "cc1.data",
+        DWARF_SAMPLES,
+        lambda stretch: [*options, *[source] * ceil(stretch * copies)],
+    )
 
 
 def summary(path: Path) -> Any:
@@ -68,24 +81,29 @@ def print_costs(label: str, costs: dict[str, Cost]) -> None:
 
 
 def read_stacks(bench: Bench, speed: float, *words: str) -> dict[str, Cost]:
-    """Both tools on STACKS samples, and tally on a tenth of them."""
+    """Both tools on STACKS samples, and tally on about a tenth of them."""
     large, small = stacks(STACKS), stacks(STACKS // 10)
     commands: dict[str, Command] = {tool: [TOOLS[tool], *words, "-i", large] for tool in TOOLS}
     costs = interleave(commands | {"tenth": [TALLY, *words, "-i", small]}, bench.runs)
     name = words[0]
-    bench.figure("stacks in the recording", summary(large)["samples"])
+    samples = summary(large)["samples"]
+    bench.figure("stacks in the recording", samples)
     print_costs(name, costs)
     faster = costs["perf"].wall / costs["tally"].wall
     bench.figure(f"{name}, times faster than perf", faster, "x", at_least=speed)
+    more = samples / summary(small)["samples"]
+    bench.figure("samples, over those of a short recording", more, "x")
     slowing = costs["tally"].cpu / costs["tenth"].cpu
-    bench.figure(f"{name}, CPU time at ten times the samples", slowing, "x", at_most=12)
+    bench.figure(
+        f"{name}, CPU time over the short one's", slowing, "x", at_most=round(1.2 * more, 3)
+    )
     return costs
 
 
 def script(bench: Bench) -> None:
     costs = read_stacks(bench, 3, "script")
     growth = costs["tally"].peak_mb / costs["tenth"].peak_mb
-    bench.figure("script, memory at ten times the samples", growth, "x", at_most=1.5)
+    bench.figure("script, memory over the short one's", growth, "x", at_most=1.5)
 
 
 def report(bench: Bench) -> None:
@@ -93,9 +111,9 @@ def report(bench: Bench) -> None:
     share = costs["tally"].peak_mb / costs["perf"].peak_mb
     bench.figure("report, memory over perf's", share, "x", at_most=0.333)
     more = distinct_stacks(stacks(STACKS)) / distinct_stacks(stacks(STACKS // 10))
-    bench.figure("distinct stacks at ten times the samples", more, "x")
+    bench.figure("distinct stacks, over the short one's", more, "x")
     growth = costs["tally"].peak_mb / costs["tenth"].peak_mb
-    bench.figure("report, memory at ten times the samples", growth, "x", at_most=round(more, 3))
+    bench.figure("report, memory over the short one's", growth, "x", at_most=round(more, 3))
 
 
 def dwarf(bench: Bench) -> None:
