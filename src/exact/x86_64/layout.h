@@ -44,8 +44,7 @@
 #define REQUEST_RETURN 2
 #define REQUEST_LINK 3
 #define REQUEST_SYSCALL 4
-#define REQUEST_FAULTED 5 /* a system call, whose number is in SLOT_RETURN, gave EFAULT or EINTR   \
-			   */
+#define REQUEST_FAULTED 5 /* the system call numbered in SLOT_RETURN gave EFAULT or EINTR */
 #define REQUEST_NONE 6	  /* the thread has not run since the tracer sent it into the cache */
 
 /* For each indirect arrival, a table from an address's low 16 bits to code that checks the rest. */
