@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -252,9 +253,19 @@ void task_bounce(struct task *task, int signal)
 	task_resume(task, PTRACE_CONT, signal);
 }
 
+/* SIGKILL takes a task out of its stop, and on to a last one that may not be reported yet. */
+static bool was_killed_while_stopped(const struct task *task)
+{
+	siginfo_t stop;
+
+	if (ptrace(PTRACE_GETSIGINFO, task->tid, 0, &stop))
+		return errno == ESRCH;
+	return stop.si_code == (SIGTRAP | PTRACE_EVENT_EXIT << 8);
+}
+
 void task_refuse_with(struct task *task, const char *what, int number)
 {
-	if (number && ptrace(PTRACE_PEEKUSER, task->tid, 0, 0) == -1 && errno == ESRCH)
+	if (number && was_killed_while_stopped(task))
 		return;
 	if (task->last_stop >> 16 == PTRACE_EVENT_EXIT)
 		return;

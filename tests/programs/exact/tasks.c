@@ -312,7 +312,7 @@ static void execute_a_long_spin(void)
 
 UNSTEPPED(children_are_killed_at_any_moment_of_their_start)
 {
-	for (int delay_us = 0; delay_us < 3000; delay_us += 25) {
+	for (int delay_us = 0; delay_us < 3000; delay_us += 5) {
 		pid_t child = in_child(execute_a_long_spin);
 
 		usleep(delay_us);
