@@ -56,13 +56,13 @@ def compiler_samples() -> Path:
     """A recording of copies of the stack of cc1."""
     rate, source = sampling_rate(4000), inputs.c_file().name
     compiler = ["gcc", "-O2", "-S"]
-    copies = DWARF_SAMPLES / rate / measure([*compiler, source]).cpu
-    options = ["--call-graph", "dwarf", "-m", "16M", "-F", str(rate), *compiler]
-    return enough_samples(
-        WORK / "cc1.data",
-        DWARF_SAMPLES,
-        lambda stretch: [*options, *[source] * ceil(stretch * copies)],
-    )
+    options = ["--call-graph", "dwarf", "-m", "16M", "-F", str(rate)]
+
+    def arguments(stretch: float) -> Command:
+        copies = ceil(stretch * DWARF_SAMPLES / rate / measure([*compiler, source]).cpu)
+        return [*options, *compiler, *[source] * copies]
+
+    return enough_samples(WORK / "cc1.data", DWARF_SAMPLES, arguments)
 
 
 def summary(path: Path) -> Any:

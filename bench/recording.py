@@ -1,5 +1,6 @@
 """What `record` costs, beside perf."""
 
+import functools
 from pathlib import Path
 from statistics import mean, stdev
 
@@ -19,11 +20,15 @@ TOOLS: dict[str, str | Path] = {"perf": "perf", "tally": TALLY}
 OVERHEAD_ROUNDS = 40  # a few percent only show in the mean of many
 
 
+@functools.cache
+def rounds_per_second(program: Path) -> float:
+    rounds = 100_000
+    return rounds / min(measure([program, str(rounds)]).cpu for _ in range(10))
+
+
 def workload(seconds: float) -> Command:
     program = compiled(PROGRAMS / "stacks.c", "-fno-omit-frame-pointer")
-    rounds = 100_000
-    fastest = min(measure([program, str(rounds)]).cpu for _ in range(10))
-    return [program, str(int(rounds * seconds / fastest))]
+    return [program, str(int(seconds * rounds_per_second(program)))]
 
 
 def recording(tool: str, *arguments: str | Path) -> Command:
