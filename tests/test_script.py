@@ -68,7 +68,7 @@ def test_filters_keep_exactly_the_matching_samples(recorded):
 
 def test_the_lines_have_the_form_that_flame_graph_tools_parse(recorded):
     head = r"\S+ +\d+/\d+ +\[\d{3}\] +\d+\.\d{6}: +250000 cpu-clock:u: \n"
-    frame = r"\t *[0-9a-f]+ (\S+\+0x[0-9a-f]+|\[unknown\]) \(\S+\)\n"
+    frame = r"\t(?=[ 0-9a-f]{15}[0-9a-f] ) *[0-9a-f]+ (\S+\+0x[0-9a-f]+|\[unknown\]) \(\S+\)\n"
     text = tally("script", "-i", recorded, "-F", "+pid").stdout
     assert re.fullmatch(rf"({head}({frame})+\n)+", text)
 
