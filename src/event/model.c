@@ -14,7 +14,7 @@
 #define LONGEST_LINE 4096
 
 static const struct model_caches defaults = {
-	{ { 32 * KIB, 8, 64 }, { 32 * KIB, 8, 64 }, { 8 * MIB, 16, 64 } }
+	{ { 32 * KIB, 8, 64 }, { 32 * KIB, 8, 64 }, MODEL_DEFAULT_LAST_LEVEL }
 };
 
 struct model_caches model_caches_or_default(const struct model_caches *caches)

@@ -9,6 +9,10 @@
 /* Goes up whenever the same run would give other numbers. */
 #define MODEL_VERSION 2
 #define MODEL_DEFAULT_CACHES "32K:8:64,32K:8:64,8M:16:64"
+#define MODEL_DEFAULT_LAST_LEVEL                                                                   \
+	{                                                                                          \
+		8 << 20, 16, 64                                                                    \
+	}
 
 /* The events that only the exact engine counts. Recordings hold these numbers. */
 enum exact_event {

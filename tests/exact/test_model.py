@@ -14,7 +14,7 @@ PARTS = "model/l1d-streamed/,model/ll-streamed/,model/string-steps/,model/fresh-
 EVENTS = ["system-calls", *PARTS.split(",")]
 EVENTS += [f"model/{name}-misses/" for name in ("l1i", "l1d", "ll", "branch")]
 ALL = ("-e", ",".join([*EVENTS, "model/cycles/"]))
-NO_COMPILER = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-BMI2"}
+NO_COMPILER = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-BMI1"}
 USUAL = (32768, 8, 64), (32768, 8, 64), (8 << 20, 16, 64)
 GEOMETRIES = {
     "usual": USUAL,

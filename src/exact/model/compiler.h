@@ -6,13 +6,12 @@
 
 #include "exact/model/state.h"
 
+/* Once the simulator's `compiled_size` is over this, no step may get a body, a link or an entry. */
 #define MOST_COMPILED (10 << 20)
 
 /* NULL if the CPU or the system allows none. */
 struct compiler *compiler_create(struct simulator *simulator);
 void compiler_destroy(struct compiler *compiler);
-/* Of its code. It must be emptied once that is over MOST_COMPILED. */
-size_t compiler_size(const struct compiler *compiler);
 /* Before the steps go. */
 void compiler_empty(struct compiler *compiler);
 

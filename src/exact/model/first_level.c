@@ -3,36 +3,28 @@
 #include "base/alloc.h"
 #include "base/util.h"
 
-#include <string.h>
+#define SET_ALIGNMENT (2 * USUAL_WAYS * sizeof(uint64_t))
+/* No CPU takes an address with the high bits of either. */
+#define NO_LINE (0xb7e5ull << 48)
+#define NEEDS_SEARCH (0xa5c3ull << 48) /* is added to a tag */
 
-#define SET_ALIGNMENT (USUAL_WAYS * sizeof(uint64_t))
-
-/* For a line's place. Zero would do for line 0, so the first place has another line's. */
-static uint64_t no_hint(uint64_t line)
+static uint64_t first_way(const struct first_level *cache, uint64_t set)
 {
-	return line % HINT_COUNT ? 0 : 1ull << 28;
-}
-
-static size_t ways_end(const struct first_level *cache)
-{
-	return USUAL_WAYS + (size_t)cache->shape.sets * cache->shape.ways;
+	return (set + 1) * 2 * cache->shape.ways;
 }
 
 void first_level_init(struct first_level *cache, struct cache_geometry geometry)
 {
 	struct cache_shape shape = cache->shape = cache_shape_of(geometry);
+	uint64_t end = first_way(cache, shape.sets);
 
-	cache->is_usual = shape.ways == USUAL_WAYS && !(shape.sets & (shape.sets - 1)) &&
-			  ways_end(cache) <= HINT_WAYS;
-	size_t ways = ALIGN_UP(ways_end(cache), USUAL_WAYS);
-	size_t size = ALIGN_UP(ways * (2 * sizeof(uint64_t) + sizeof(bool)), SET_ALIGNMENT);
-	if (!(cache->used = aligned_alloc(SET_ALIGNMENT, size)))
+	cache->is_usual =
+		shape.ways == USUAL_WAYS && !(shape.sets & (shape.sets - 1)) && end <= UINT16_MAX;
+	cache->used = aligned_alloc(SET_ALIGNMENT, ALIGN_UP(end * sizeof(uint64_t), SET_ALIGNMENT));
+	if (!cache->used)
 		out_of_memory();
-	cache->lines = cache->used + ways;
-	cache->is_odd = (bool *)(cache->lines + ways);
-	memset(cache->used, 0, size);
-	memset(cache->is_odd, true, ways);
-	cache->hints[0] = no_hint(0);
+	cache->tags = cache->used + shape.ways;
+	first_level_empty(cache);
 }
 
 void first_level_free(struct first_level *cache)
@@ -40,72 +32,57 @@ void first_level_free(struct first_level *cache)
 	free(cache->used);
 }
 
-static void drop_hint(struct first_level *cache, uint64_t way)
-{
-	uint64_t line = cache->lines[way] - 1, *hint = &cache->hints[line % HINT_COUNT];
-
-	if (*hint % HINT_WAYS == way)
-		*hint = no_hint(line);
-	cache->is_odd[way] = true;
-}
-
 void first_level_empty(struct first_level *cache)
 {
-	for (size_t way = USUAL_WAYS; way < ways_end(cache); way++) {
-		drop_hint(cache, way);
-		cache->lines[way] = cache->used[way] = 0;
-	}
+	for (uint64_t first = 0; first < first_way(cache, cache->shape.sets);
+	     first += first_way(cache, 0))
+		for (uint64_t way = first; way < first + cache->shape.ways; way++) {
+			cache->used[way] = 0;
+			cache->tags[way] = NO_LINE;
+		}
 }
 
 void first_level_drop_hints(struct first_level *cache, uint64_t start, uint64_t end)
 {
-	for (size_t way = USUAL_WAYS; way < ways_end(cache); way++)
-		if (((cache->lines[way] - 1) << cache->shape.line_shift) - start < end - start)
-			drop_hint(cache, way);
+	end = MIN(end, PROBE_ADDRESSES);
+	for (uint64_t set = 0; set < cache->shape.sets; set++) {
+		uint64_t *tags = cache->tags + first_way(cache, set);
+
+		for (uint64_t *tag = tags; tag < tags + cache->shape.ways; tag++)
+			if (*tag >= start && *tag < end)
+				*tag += NEEDS_SEARCH;
+	}
 }
 
 /* The way that has the line, or else the one that was used longest ago. */
-static uint64_t choose_way(const struct first_level *cache, uint64_t line)
+static uint64_t choose_way(const struct first_level *cache, uint64_t line, enum outcome *outcome)
 {
-	uint64_t first = USUAL_WAYS + set_for(&cache->shape, line) * cache->shape.ways;
-	uint64_t least = UINT64_MAX;
+	uint64_t first = first_way(cache, set_for(&cache->shape, line));
+	uint64_t tag = line << cache->shape.line_shift, least = UINT64_MAX;
 
+	*outcome = SEARCHED;
 	for (unsigned way = 0; way < cache->shape.ways; way++) {
-		if (cache->lines[first + way] == line + 1)
+		if (cache->tags[first + way] == tag ||
+		    cache->tags[first + way] == tag + NEEDS_SEARCH)
 			return first + way;
 		least = MIN(least, cache->used[first + way] + way);
 	}
+	*outcome = MISSED;
 	return first + least % TICK;
-}
-
-/* Before line 0, and beyond the last, addresses wrap. */
-static void give_hint(struct first_level *cache, uint64_t line, uint64_t way)
-{
-	uint64_t *hint = &cache->hints[line % HINT_COUNT];
-
-	if (way >= HINT_WAYS || !line ||
-	    line >> (64 - PROBE_ADDRESS_SHIFT - cache->shape.line_shift))
-		return;
-	cache->is_odd[*hint % HINT_WAYS] = true;
-	*hint = hint_of(cache, line, way);
-	cache->is_odd[way] = !(line % HINT_COUNT);
 }
 
 static enum outcome use_line(struct first_level *cache, uint64_t line, uint64_t now)
 {
-	uint64_t hinted = cache->hints[line % HINT_COUNT] % HINT_WAYS;
+	uint64_t tag = line << cache->shape.line_shift, way = cache->hints[line % HINT_COUNT];
+	enum outcome outcome = HINTED;
 
-	if (cache->lines[hinted] == line + 1) {
-		cache->used[hinted] = now;
-		return HINTED;
+	if (cache->tags[way] != tag) {
+		way = choose_way(cache, line, &outcome);
+		/* An access can end in the line after the last, but one that starts there wraps. */
+		cache->tags[way] = tag < PROBE_ADDRESSES ? tag : tag + NEEDS_SEARCH;
+		cache->hints[line % HINT_COUNT] = way <= UINT16_MAX ? (uint16_t)way : 0;
 	}
-	uint64_t way = choose_way(cache, line);
-	enum outcome outcome = cache->lines[way] == line + 1 ? SEARCHED : MISSED;
-
-	drop_hint(cache, way);
-	cache->lines[way] = line + 1;
 	cache->used[way] = now;
-	give_hint(cache, line, way);
 	return outcome;
 }
 

@@ -10,7 +10,6 @@
 
 #define HINT_BITS 16
 #define HINT_COUNT (1 << HINT_BITS)
-#define HINT_WAYS (1 << PROBE_ADDRESS_SHIFT)
 /* Time moves in steps that leave room for the number of a way in its set. */
 #define TICK 64
 /* Times are also valid as doubles, in the same order. */
@@ -23,20 +22,19 @@ struct cache_shape {
 };
 
 /*
- * Ways are numbered through all sets, from USUAL_WAYS on, so that 0 is none.
+ * A set is the times of its ways, and then their *tags*: the addresses of their lines. A way's
+ * number is its index in either. Before the first set is one that stays empty, so way 0 has no
+ * line.
  *
- * A line that is known to be cached has a *hint*, at the low bits of its number: a probe of the
- * byte before it, with its way for the low bits. So a hit needs no search. A probe's address less
- * the hint is small only if the line is the same, and then tells whether the access ends in it.
+ * A *hint*, at the low bits of a line's number, is the way of the line that was used last with
+ * those bits. So a hit needs no search. If that way has gone to a line with other bits, a miss
+ * needs none either: any line with the same ones was older, and has gone before.
  */
 struct first_level {
 	struct cache_shape shape;
 	bool is_usual; /* USUAL_WAYS, sets by a mask, and every way can be hinted at */
-	/* By way, in one allocation. */
-	uint64_t *used;	 /* when */
-	uint64_t *lines; /* its number plus 1, or 0 */
-	bool *is_odd;	 /* it is empty, or its line has no hint, or that is in the first place */
-	uint64_t hints[HINT_COUNT];
+	uint64_t *used, *tags;
+	uint16_t hints[HINT_COUNT];
 };
 
 static inline struct cache_shape cache_shape_of(struct cache_geometry cache)
@@ -52,27 +50,16 @@ static inline uint64_t set_for(const struct cache_shape *shape, uint64_t line)
 	return sets & (sets - 1) ? line % sets : line & (sets - 1);
 }
 
-static inline uint64_t hint_of(const struct first_level *cache, uint64_t line, uint64_t way)
-{
-	return ((line << cache->shape.line_shift) - 1) << PROBE_ADDRESS_SHIFT | way;
-}
-
-/* The most that an access's address can be above its line's hint. `size` is at most a line. */
-static inline uint64_t hint_reach(const struct first_level *cache, unsigned size)
-{
-	return ((1ull << cache->shape.line_shift) - size + 1) << PROBE_ADDRESS_SHIFT;
-}
-
 /* Makes the access, if it lies in one line and that has a hint. */
 static ALWAYS_INLINE bool first_level_hits(struct first_level *cache, uint64_t probe, uint64_t now)
 {
 	uint64_t address = probe >> PROBE_ADDRESS_SHIFT;
-	uint64_t hint = cache->hints[(address >> cache->shape.line_shift) % HINT_COUNT];
-	uint64_t offset = ((address << PROBE_ADDRESS_SHIFT) - hint) >> PROBE_ADDRESS_SHIFT;
+	unsigned way = cache->hints[(address >> cache->shape.line_shift) % HINT_COUNT];
+	uint64_t offset = address - cache->tags[way];
 
-	if (UNLIKELY((offset + (uint8_t)probe) >> cache->shape.line_shift))
+	if (UNLIKELY((offset | (offset + (uint8_t)probe)) >> cache->shape.line_shift))
 		return false;
-	cache->used[hint % HINT_WAYS] = now;
+	cache->used[way] = now;
 	return true;
 }
 

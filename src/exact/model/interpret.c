@@ -47,16 +47,16 @@ void follow_branch(struct simulator *simulator, struct origin origin, uint32_t s
 
 	if (UNLIKELY(site & BRANCH_BOTH & ~ways))
 		learn_way(simulator, origin, site);
-	if (ways != BRANCH_BOTH && !site_is_indirect(site))
-		return;
-	if (simulator->sites_end - simulator->next_site < 2)
+	if (UNLIKELY(simulator->sites_end - simulator->next_site < 2))
 		stages_pass_sites(simulator);
 	if (simulator->itemises)
 		simulator->site_origins[simulator->next_site - simulator->branches.batches->sites] =
 			origin;
 	simulator->next_site[0] = site;
 	simulator->next_site[1] = (uint32_t)target;
-	simulator->next_site += 1 + site_is_indirect(site);
+	/* `ways` is in none of the CPU's caches, so no branch waits for it. */
+	simulator->next_site +=
+		MAX(OPAQUE(ways == BRANCH_BOTH), OPAQUE(2 * site_is_indirect(site)));
 }
 
 /* A record that is being followed. */

@@ -15,12 +15,6 @@ void compiler_destroy(struct compiler *compiler)
 	abort();
 }
 
-size_t compiler_size(const struct compiler *compiler)
-{
-	(void)compiler;
-	abort();
-}
-
 void compiler_empty(struct compiler *compiler)
 {
 	(void)compiler;

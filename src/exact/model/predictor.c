@@ -1,6 +1,6 @@
 #include "exact/model/predictor.h"
 
-#define STRONGEST 31
+#define STRONGEST 31 /* so a sum fits a byte */
 /* A sum nearer to 0 than this goes on learning even when it was right. */
 #define MARGIN 6
 #define TARGET_HISTORY_BITS 3
@@ -11,10 +11,10 @@
  * of its factors, so one multiplication gives indexes for the latest 14, 28 and 64 bits of history.
  */
 static ALWAYS_INLINE void follow_conditional(struct predictor *predictor, uint64_t history,
-					     const uint32_t *site, int taken,
+					     const uint32_t *site, uint64_t own, int taken,
 					     const uint32_t ***missed)
 {
-	uint64_t own = *site >> BRANCH_HASH_SHIFT, hash = (history ^ own) * GOLDEN_RATIO;
+	uint64_t hash = (history ^ own) * GOLDEN_RATIO;
 	int8_t *counters[PREDICTOR_TABLES] = {
 		&predictor->counters[0][own & INDEX_MASK],
 		&predictor->counters[1][hash & INDEX_MASK],
@@ -22,7 +22,8 @@ static ALWAYS_INLINE void follow_conditional(struct predictor *predictor, uint64
 		&predictor->counters[3][hash >> (64 - PREDICTOR_BITS)],
 	};
 	/* Not below 0 if the branch is predicted as it went; the further from 0, the surer. */
-	int sureness = (*counters[0] + *counters[1] + *counters[2] + *counters[3]) ^ taken;
+	int8_t sureness =
+		(int8_t)((*counters[0] + *counters[1] + *counters[2] + *counters[3]) ^ taken);
 
 	if (LIKELY(sureness >= MARGIN))
 		return;
@@ -71,21 +72,21 @@ size_t predictor_follow(struct predictor *predictor, const uint32_t *sites, size
 	const uint32_t **first = missed;
 
 	for (const uint32_t *site = sites, *end = sites + count; site < end; site++) {
-		int64_t taken =
-			OPAQUE((int64_t)((uint64_t)*site << (64 - BRANCH_HASH_SHIFT)) >> 63);
+		uint64_t way = OPAQUE((uint64_t)(*site & BRANCH_BOTH)),
+			 own = *site >> BRANCH_HASH_SHIFT;
 
-		if (UNLIKELY(site_is_indirect(*site))) {
+		if (UNLIKELY(way == BRANCH_BOTH)) {
 			uint32_t target = site[1];
 
-			if (misses_indirect(predictor, history, *site >> BRANCH_HASH_SHIFT, target))
+			if (misses_indirect(predictor, history, own, target))
 				*missed++ = site;
 			history = history << TARGET_HISTORY_BITS ^
 				  target * GOLDEN_RATIO >> (64 - 2 * TARGET_HISTORY_BITS);
 			site++;
 			continue;
 		}
-		follow_conditional(predictor, history, site, (int)taken, &missed);
-		history = 2 * history - (uint64_t)taken;
+		follow_conditional(predictor, history, site, own, BRANCH_FALLS - (int)way, &missed);
+		history = 2 * history + way - BRANCH_FALLS;
 	}
 	predictor->history = history;
 	return (size_t)(missed - first);

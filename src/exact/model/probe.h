@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define PROBE_ADDRESS_SHIFT 16
+#define PROBE_ADDRESSES (1ull << (64 - PROBE_ADDRESS_SHIFT))
 #define LONGEST_ACCESS 64 /* a longer one is several */
 
 /* Its size less 1 is the low byte. The flags lie above the bits of an offset in any line. */

@@ -4,7 +4,9 @@
 /* To compile a step takes about as long as to interpret it this often. */
 #define LEAST_HEAT 16
 /* As code fills its room, a step has to run more often to get in: once more for so many bytes. */
-#define BYTES_PER_HEAT (16 << 10)
+#define BYTES_PER_HEAT (32 << 10)
+/* A full room is emptied once it has cost about as many interpreted steps as it took to fill. */
+#define MOST_TURNED_AWAY (16 << 20)
 /* A record has a site for each of its plans, and the last may have a target as well. */
 #define MOST_SITES (LOG_MOST_PLANS + 1)
 #define PREFETCHED_STEPS 4
@@ -33,12 +35,13 @@ void simulator_forget_plans(struct simulator *simulator)
 	items_take_runs(simulator);
 	if (simulator->compiler)
 		compiler_empty(simulator->compiler);
+	simulator->compiled_size = simulator->turned_away = 0;
 	steps_free(simulator);
 }
 
-static size_t compiled_size(const struct simulator *simulator)
+static bool is_full(const struct simulator *simulator)
 {
-	return simulator->compiler ? compiler_size(simulator->compiler) : 0;
+	return simulator->compiled_size > MOST_COMPILED;
 }
 
 static bool has_compiler(struct simulator *simulator)
@@ -54,9 +57,13 @@ static bool has_compiler(struct simulator *simulator)
  */
 static void warm(struct simulator *simulator, struct step *from, struct step *step)
 {
-	size_t hot = LEAST_HEAT + compiled_size(simulator) / BYTES_PER_HEAT;
-	bool links = from && (step->body || step->heat >= hot) && from->heat++ >= LEAST_HEAT;
+	size_t hot = LEAST_HEAT + simulator->compiled_size / BYTES_PER_HEAT;
 
+	if (is_full(simulator)) {
+		simulator->turned_away += from || !step->entry;
+		return;
+	}
+	bool links = from && (step->body || step->heat >= hot) && from->heat++ >= LEAST_HEAT;
 	if (links)
 		from->heat = 0;
 	if ((links || (!step->body && step->heat >= hot + 2 * LEAST_HEAT * !!from)) &&
@@ -97,7 +104,7 @@ static const uint8_t *follow_records(struct simulator *simulator, const uint8_t 
 {
 	for (struct step *from = NULL; record && record < end;) {
 		if (UNLIKELY(steps_are_many(simulator) ||
-			     compiled_size(simulator) > MOST_COMPILED)) {
+			     simulator->turned_away > MOST_TURNED_AWAY)) {
 			simulator_forget_plans(simulator);
 			from = NULL;
 		}
@@ -107,7 +114,7 @@ static const uint8_t *follow_records(struct simulator *simulator, const uint8_t 
 			return NULL;
 		simulator_arrive(simulator, step->pc);
 		warm(simulator, TAKE(from), step);
-		if (!step->body) {
+		if (!step->body || (!step->entry && is_full(simulator))) {
 			prefetch_steps(simulator, record + record_size(step->key), end);
 			record = interpret(simulator, step, record, NULL)
 					 ? record + record_size(step->key)

@@ -69,25 +69,40 @@ static ALWAYS_INLINE void settle_probe(struct simulator *simulator, const struct
 		tallies->last_level += tally;
 }
 
-static void settle_probes(struct simulator *simulator, const void *batch, size_t size)
+static ALWAYS_INLINE void settle_with(struct simulator *simulator, struct cache_shape shape,
+				      bool itemises, const uint64_t *probes, size_t count)
 {
-	const struct last_level cache = simulator->last_level;
-	const uint64_t *probes = batch;
+	const struct last_level cache = { shape, simulator->last_level.lines };
 	struct tallies tallies = { 0 };
-	bool itemises = simulator->itemises;
 
-	for (size_t i = 0; i < size / sizeof(*probes); i++) {
-		uint64_t later = probes[(i + PREFETCHED_PROBES) % BATCH_PROBES];
-
-		__builtin_prefetch(probes + i + PREFETCHED_BYTES / sizeof(*probes));
-		__builtin_prefetch(last_level_set(&cache, later >> PROBE_ADDRESS_SHIFT));
-		settle_probe(simulator, &cache, probes[i], i, &tallies);
+	for (const uint64_t *probe = probes; probe < probes + count; probe++) {
+		__builtin_prefetch(probe + PREFETCHED_BYTES / sizeof(*probe));
+		if (LIKELY(probe < probes + BATCH_PROBES - PREFETCHED_PROBES))
+			__builtin_prefetch(last_level_set(&cache, probe[PREFETCHED_PROBES] >>
+									  PROBE_ADDRESS_SHIFT));
+		settle_probe(simulator, &cache, *probe, (size_t)(probe - probes), &tallies);
 		if (itemises) {
-			charge_misses(simulator, &simulator->probe_origins[i], tallies);
+			charge_misses(simulator, &simulator->probe_origins[probe - probes],
+				      tallies);
 			tallies = (struct tallies){ 0 };
 		}
 	}
 	charge_misses(simulator, simulator->probe_origins, tallies);
+}
+
+/* The default shape has a loop of its own, where constants take the place of divisions and shifts.
+ */
+static void settle_probes(struct simulator *simulator, const void *batch, size_t size)
+{
+	const struct cache_shape usual =
+		cache_shape_of((struct cache_geometry)MODEL_DEFAULT_LAST_LEVEL);
+	const struct cache_shape shape = simulator->last_level.shape;
+	size_t count = size / sizeof(uint64_t);
+
+	if (!simulator->itemises && !memcmp(&shape, &usual, sizeof(shape)))
+		settle_with(simulator, usual, false, batch, count);
+	else
+		settle_with(simulator, shape, simulator->itemises, batch, count);
 }
 
 static void settle_sites(struct simulator *simulator, const void *batch, size_t size)

@@ -78,6 +78,7 @@ struct simulator {
 	} open;
 	struct compiler *compiler;
 	bool lacks_compiler;
+	size_t compiled_size, turned_away;
 	struct call_site {
 		uint64_t sp, pc;
 	} call_sites[CALL_SITES];     /* the latest, by the callee's stack pointer */

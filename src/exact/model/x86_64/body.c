@@ -30,11 +30,14 @@ static void write_interpreting_stub(struct compiler *compiler, const struct op *
 	come_back(compiler);
 }
 
-/* With the op's probe in rax. */
-static void end_stub_of_miss(struct compiler *compiler, const struct op *op, uint32_t routine)
+/* The op starts `offset` bytes after the address in rax. */
+static void end_stub_of_miss(struct compiler *compiler, const struct op *op, int64_t offset,
+			     uint32_t routine)
 {
+	emit_set32(&compiler->stubs, RDX,
+		   (uint32_t)probe_for((uint64_t)offset, op->size, op_flags(op)) + PROBE_BIAS);
 	if (compiler->simulator->itemises)
-		emit_set(&compiler->stubs, RDX, op_pc(compiler->step, op));
+		emit_set(&compiler->stubs, SPARE, op_pc(compiler->step, op));
 	emit_branch(&compiler->stubs, OP_CALL, routine);
 	come_back(compiler);
 }
@@ -55,37 +58,31 @@ static void write_tick_if_needed(struct compiler *compiler, const struct first_l
 	compiler->has_used_data |= is_data;
 }
 
-/* With the way in rax. */
-static void write_use(struct compiler *compiler, unsigned used)
+/* With the way in rcx. */
+static void write_use(struct compiler *compiler, const struct first_level *cache)
 {
-	emit_op(&compiler->code, 8, OP_STORE, NOW, in_array(used, RAX, 3, 0));
+	emit_op(&compiler->code, 8, OP_STORE, NOW, in_ways(compiler, cache, RCX));
 }
 
 uint64_t line_of(const struct first_level *cache, uint64_t address)
 {
-	return probe_extent(probe_for(address, 1, 0)).first >> cache->shape.line_shift;
+	return address % PROBE_ADDRESSES >> cache->shape.line_shift;
 }
 
-/* The place of a hint gives its low half, and the high half of none is 0. */
-static uint32_t high_half_of_hint(const struct first_level *cache, uint64_t address)
-{
-	return (uint32_t)(hint_of(cache, line_of(cache, address), 0) >> 32);
-}
-
+/* The stub finds the line's address in rax. */
 static void write_fixed_line(struct compiler *compiler, const struct first_level *cache,
-			     uint64_t address)
+			     uint64_t line)
 {
-	const struct simulator *simulator = compiler->simulator;
-	const uint64_t *hint = &cache->hints[line_of(cache, address) % HINT_COUNT];
-	int64_t offset = (const char *)hint - (const char *)simulator;
+	struct operand hint = in_hints(compiler, cache, NO_INDEX);
 	struct out *out = &compiler->code;
 
-	emit_with_value(out, 4, GROUP1_COMPARE, in_memory(SIMULATOR, offset + 4),
-			(int32_t)high_half_of_hint(cache, address));
+	hint.displacement += (int32_t)(line % HINT_COUNT * sizeof(*cache->hints));
+	emit_op(out, 4, OP_LOAD_16, RCX, hint);
+	emit_set(out, RAX, line << cache->shape.line_shift);
+	emit_op(out, 8, OP_COMPARE, RAX, in_tags(compiler, cache, RCX));
 	branch_to_stub(compiler, IF_NOT_EQUAL);
-	emit_op(out, 4, OP_LOAD_16, RAX, in_memory(SIMULATOR, offset));
 	write_tick_if_needed(compiler, cache);
-	write_use(compiler, cache == &simulator->code ? CODE_USED : DATA_USED);
+	write_use(compiler, cache);
 }
 
 void write_fixed(struct compiler *compiler, const struct op *op, bool has_first_line)
@@ -93,73 +90,52 @@ void write_fixed(struct compiler *compiler, const struct op *op, bool has_first_
 	const struct simulator *simulator = compiler->simulator;
 	const struct first_level *cache =
 		op->kind == OP_FETCH ? &simulator->code : &simulator->data;
-	uint64_t first = compiler->step->pc + (uint64_t)op->value, last = first + op->size - 1;
-	uint64_t more_lines = line_of(cache, last) - line_of(cache, first);
+	uint64_t first = (compiler->step->pc + (uint64_t)op->value) % PROBE_ADDRESSES;
+	uint64_t last_line = line_of(cache, first + op->size - 1);
+	uint64_t more_lines = last_line - line_of(cache, first);
 
-	if (more_lines > 1 || (more_lines && cache->shape.sets == 1) ||
-	    !high_half_of_hint(cache, first) || !high_half_of_hint(cache, last)) {
+	if (more_lines > 1 || (more_lines && cache->shape.sets == 1)) {
 		emit_interpretation(compiler, &compiler->code, op, 1);
 		return;
 	}
 	if (has_first_line && !more_lines)
 		return;
-	if (!has_first_line && more_lines)
-		write_fixed_line(compiler, cache, first);
-	write_fixed_line(compiler, cache, last);
-	emit_set(&compiler->stubs, RAX, probe_for(first, op->size, op_flags(op)));
-	end_stub_of_miss(compiler, op,
-			 more_lines && !has_first_line ? compiler->miss
-			 : op->kind == OP_FETCH	       ? compiler->code_miss
-						       : compiler->data_miss);
+	if (has_first_line || !more_lines) {
+		write_fixed_line(compiler, cache, last_line);
+		end_stub_of_miss(compiler, op,
+				 (int64_t)(first - (last_line << cache->shape.line_shift)),
+				 op->kind == OP_FETCH ? compiler->code_miss : compiler->data_miss);
+		return;
+	}
+	write_fixed_line(compiler, cache, last_line - 1);
+	write_fixed_line(compiler, cache, last_line);
+	emit_set(&compiler->stubs, RAX, first);
+	end_stub_of_miss(compiler, op, 0, compiler->miss);
 }
 
 /* Leaves the word plus the displacement in rax. */
-static void write_address(struct compiler *compiler, unsigned word, int64_t displacement)
+static void write_address(struct out *out, unsigned word, int64_t displacement)
 {
-	struct out *out = &compiler->code;
-
-	if (!fits_32(displacement)) {
-		emit_set(out, RAX, (uint64_t)displacement);
-		emit_op(out, 8, OP_ADD, RAX, in_record(log_word_offset(word)));
-		return;
-	}
 	emit_op(out, 8, OP_LOAD, RAX, in_record(log_word_offset(word)));
 	if (displacement)
 		emit_with_value(out, 8, GROUP1_ADD, in_register(RAX), displacement);
 }
 
-/* The same, as the address of a probe. */
-static void write_shifted_address(struct compiler *compiler, unsigned word, int64_t displacement)
-{
-	struct out *out = &compiler->code;
-
-	if (displacement == (int16_t)displacement) {
-		emit_by_register(out, SHIFT_BY_REGISTER, RAX, in_record(log_word_offset(word)),
-				 ADDRESS_SHIFT);
-		if (displacement)
-			emit_with_value(out, 8, GROUP1_ADD, in_register(RAX),
-					displacement * (1 << PROBE_ADDRESS_SHIFT));
-	} else {
-		write_address(compiler, word, displacement);
-		emit_shift(out, SHIFT_LEFT, RAX, PROBE_ADDRESS_SHIFT);
-	}
-}
-
 /*
- * As first_level_hits(), for the shifted address in `reg`. Leaves the way in rax. The stub finds
- * the hint's index in rcx, and its distance in `reg`.
+ * As first_level_hits(), for the address in `reg`. Leaves the way in rcx, and in `reg` the distance
+ * from its tag.
  */
 static void write_probe(struct compiler *compiler, unsigned reg, unsigned size)
 {
-	struct operand hint = in_array(DATA_HINTS, RCX, 3, 0);
+	const struct first_level *cache = &compiler->simulator->data;
 	struct out *out = &compiler->code;
 
-	emit_by_register(out, EXTRACT_BITS, RCX, in_register(reg), LINE_BITS);
-	emit_op(out, 8, OP_SUBTRACT, reg, hint);
+	emit_extraction(out, RCX, in_register(reg), LINE_BITS);
+	emit_op(out, 4, OP_LOAD_16, RCX, in_hints(compiler, cache, RCX));
+	emit_op(out, 8, OP_SUBTRACT, reg, in_tags(compiler, cache, RCX));
 	emit_with_value(out, 8, GROUP1_COMPARE, in_register(reg),
-			(int64_t)hint_reach(&compiler->simulator->data, size));
+			(1 << cache->shape.line_shift) - (int)size + 1);
 	branch_to_stub(compiler, IF_NOT_BELOW);
-	emit_op(out, 4, OP_LOAD_16, RAX, hint);
 }
 
 /* Accesses in a row, off one word, that lie in at most two lines. Those are in different sets. */
@@ -191,40 +167,40 @@ static struct group group_at(const struct first_level *cache, const struct op *o
 /* Gives how many ops it has taken. */
 static unsigned write_accesses(struct compiler *compiler, const struct op *op, const struct op *end)
 {
-	struct group group = group_at(&compiler->simulator->data, op, end);
+	const struct first_level *cache = &compiler->simulator->data;
+	struct group group = group_at(cache, op, end);
 
 	if (!group.count) {
 		emit_interpretation(compiler, &compiler->code, op, 1);
 		return 1;
 	}
-	bool is_one = group.last - group.first < group.longest && group.longest < WIDE_ACCESS;
+	bool has_one_place = group.last - group.first < group.longest;
+	bool is_one = has_one_place && group.longest < WIDE_ACCESS;
 
-	write_shifted_address(compiler, op->word, group.first);
+	write_address(&compiler->code, op->word, group.first);
 	if (!is_one)
-		emit_op(&compiler->code, 8, OP_LEA, RDX,
-			in_memory(RAX, (group.last - group.first) << PROBE_ADDRESS_SHIFT));
+		emit_op(&compiler->code, 8, OP_LEA, RDX, in_memory(RAX, group.last - group.first));
 	write_probe(compiler, RAX, is_one ? group.longest : 1);
-	write_tick_if_needed(compiler, &compiler->simulator->data);
-	write_use(compiler, DATA_USED);
+	write_tick_if_needed(compiler, cache);
+	write_use(compiler, cache);
 	if (!is_one) {
 		write_probe(compiler, RDX, 1);
-		write_use(compiler, DATA_USED);
+		write_use(compiler, cache);
 	}
 	/* After an access to the same bytes, any other hits and changes nothing. */
-	if (!is_one || op->size < group.longest) {
+	if (!has_one_place || op->size < group.longest) {
 		write_interpreting_stub(compiler, op, group.count);
 		return group.count;
 	}
-	emit_op(&compiler->stubs, 8, OP_ADD, RAX, in_array(DATA_HINTS, RCX, 3, 0));
-	emit_with_value(&compiler->stubs, 8, GROUP1_OR, in_register(RAX),
-			(int64_t)probe_for(0, op->size, op_flags(op)));
-	end_stub_of_miss(compiler, op, compiler->data_miss);
+	if (!is_one)
+		write_address(&compiler->stubs, op->word, group.first);
+	end_stub_of_miss(compiler, op, 0, is_one ? compiler->probe_miss : compiler->data_miss);
 	return group.count;
 }
 
 static void write_return(struct compiler *compiler, const struct op *op)
 {
-	write_address(compiler, op[1].word, (int64_t)op[1].value);
+	write_address(&compiler->code, op[1].word, op[1].value);
 	emit_op(&compiler->code, 8, OP_COMPARE, RAX, FIELD(allocator_sp));
 	branch_to_stub(compiler, IF_NOT_BELOW);
 	write_interpreting_stub(compiler, op, 1);

@@ -19,7 +19,7 @@ typedef struct compiled_run runner(struct simulator *simulator, const uint8_t *r
 /* It asks libc for the features, so GLIBC_TUNABLES can take one away. */
 struct compiler *compiler_create(struct simulator *simulator)
 {
-	if (!CPU_FEATURE_ACTIVE(BMI1) || !CPU_FEATURE_ACTIVE(BMI2))
+	if (!CPU_FEATURE_ACTIVE(AVX) || !CPU_FEATURE_ACTIVE(BMI1))
 		return NULL;
 	struct compiler *compiler = (struct compiler *)simulator->compiler_room;
 	uint8_t *code = mmap(NULL, 2 * PART_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -43,9 +43,10 @@ void compiler_destroy(struct compiler *compiler)
 	munmap(compiler->code.start, 2 * PART_SIZE);
 }
 
-size_t compiler_size(const struct compiler *compiler)
+static void note_size(struct compiler *compiler)
 {
-	return out_offset(&compiler->code) + out_offset(&compiler->stubs) - PART_SIZE;
+	compiler->simulator->compiled_size =
+		out_offset(&compiler->code) + out_offset(&compiler->stubs) - PART_SIZE;
 }
 
 void compiler_empty(struct compiler *compiler)
@@ -224,8 +225,10 @@ static void write_table_link(struct compiler *compiler, struct step *from)
 
 static void need_entry(struct compiler *compiler, struct step *step)
 {
-	if (!step->entry)
-		write_arrival(compiler, NULL, step);
+	if (step->entry)
+		return;
+	write_arrival(compiler, NULL, step);
+	note_size(compiler);
 }
 
 /* Before it ends in a look at the table. */
@@ -234,8 +237,8 @@ static unsigned most_links(const struct compiler *compiler, const struct step *s
 	uint32_t site = branch_site(step->pc + step->last_offset, 0);
 
 	if (step->ending == ENDING_CONDITIONAL)
-		return compiler->simulator->ways[ways_index(site)] == BRANCH_BOTH ? 2 : UINT8_MAX;
-	return step->ending == ENDING_INDIRECT ? 0 : 1;
+		return compiler->simulator->ways[ways_index(site)] == BRANCH_BOTH ? 4 : UINT8_MAX;
+	return step->ending == ENDING_INDIRECT ? 1 : 2;
 }
 
 void compiler_add(struct compiler *compiler, struct step *from, struct step *step)
@@ -246,6 +249,7 @@ void compiler_add(struct compiler *compiler, struct step *from, struct step *ste
 		write_table_link(compiler, from);
 	if (!step->body)
 		need_entry(compiler, step);
+	note_size(compiler);
 }
 
 struct compiled_run compiler_run(struct compiler *compiler, struct step *step,

@@ -11,7 +11,6 @@ enum more_opcodes {
 	OP_COMPARE = 0x3b,
 	OP_PUSH = 0x50,
 	OP_POP = 0x58,
-	OP_MULTIPLY = 0x69, /* by 32 bits that follow */
 	OP_GROUP1_SHORT = 0x83,
 	OP_TEST_BYTE = 0x84,
 	OP_SHIFT = 0xc1,
@@ -27,7 +26,6 @@ enum more_opcodes {
 
 enum group1 {
 	GROUP1_ADD = 0,
-	GROUP1_OR = 1,
 	GROUP1_BORROW = 3, /* sbb */
 	GROUP1_AND = 4,
 	GROUP1_COMPARE = 7
@@ -37,8 +35,7 @@ enum condition {
 	IF_CARRY = OP_CONDITIONAL + 2,
 	IF_NOT_BELOW,
 	IF_EQUAL,
-	IF_NOT_EQUAL,
-	IF_ABOVE = OP_CONDITIONAL + 7
+	IF_NOT_EQUAL
 };
 
 enum shift {
@@ -132,28 +129,32 @@ static inline void emit_shift(struct out *out, enum shift shift, unsigned reg, u
 	emit_byte(out, bits);
 }
 
-/* The same opcode is both of these. `control` is a register. */
-enum by_register {
-	EXTRACT_BITS,	   /* bextr */
-	SHIFT_BY_REGISTER, /* shlx */
-};
-
-static inline void emit_by_register(struct out *out, enum by_register operation, unsigned reg,
-				    struct operand operand, unsigned control)
+/* bextr, of the low half. `control` is a register. */
+static inline void emit_extraction(struct out *out, unsigned reg, struct operand operand,
+				   unsigned control)
 {
 	emit_bytes(out,
 		   (const uint8_t[]){ VEX3, (~extension_bits(reg, operand) & 7) << 5 | 2,
-				      0x80 | (~control & 15) << 3 | operation, 0xf7 },
+				      (~control & 15) << 3, 0xf7 },
 		   4);
 	emit_operand(out, reg, operand);
 }
 
-/* SSE2. `reg` is a vector register, and so is the operand, if it is one. */
-static inline void emit_on_vector(struct out *out, unsigned opcode, unsigned reg,
+/* AVX, on 16 bytes. `first` is the source before the operand, or 0 where there is none. */
+static inline void emit_on_vector(struct out *out, unsigned opcode, unsigned reg, unsigned first,
 				  struct operand operand)
 {
+	emit_bytes(out,
+		   (const uint8_t[]){ VEX3, (~extension_bits(reg, operand) & 7) << 5 | 1,
+				      (~first & 15) << 3 | 1, (uint8_t)opcode },
+		   4);
+	emit_operand(out, reg, operand);
+}
+
+static inline void emit_store_16(struct out *out, unsigned reg, struct operand operand)
+{
 	emit_byte(out, 0x66);
-	emit_op(out, 4, opcode, reg, operand);
+	emit_op(out, 4, OP_STORE, reg, operand);
 }
 
 /* OP_PUSH or OP_POP */

@@ -11,9 +11,11 @@ static void write_constants(struct compiler *compiler)
 	emit_op(out, 8, OP_LOAD, NOW, FIELD(now));
 	emit_op(out, 8, OP_LOAD, DATA_USED, FIELD(data.used));
 	emit_op(out, 8, OP_LEA, DATA_HINTS, FIELD(data.hints));
-	emit_set32(out, LINE_BITS,
-		   HINT_BITS << 8 | (PROBE_ADDRESS_SHIFT + simulator->data.shape.line_shift));
-	emit_set32(out, ADDRESS_SHIFT, PROBE_ADDRESS_SHIFT);
+	emit_set32(out, LINE_BITS, HINT_BITS << 8 | simulator->data.shape.line_shift);
+	for (unsigned way = 0; way < USUAL_WAYS; way += 2)
+		emit_on_vector(
+			out, OP_LOAD_DOUBLES, WAY_NUMBERS + way / 2, 0,
+			in_memory(SIMULATOR, IN_COMPILER(way_numbers) + way * sizeof(uint64_t)));
 	emit_op(out, 8, OP_LOAD, CODE_USED, FIELD(code.used));
 	emit_op(out, 8, OP_LOAD, NEXT_PROBE, FIELD(next_probe));
 }
@@ -70,106 +72,95 @@ static uint32_t begin_routine(struct compiler *compiler, uintptr_t function)
 	return start;
 }
 
-/* From the way before its set's first in rdx, to the one that was used longest ago. */
-static void write_oldest_way(struct compiler *compiler, unsigned used)
+/* From the address in rax, to rdx. Leaves the former shifted. */
+static void write_whole_probe(struct out *out)
 {
-	int64_t numbers = IN_COMPILER(way_numbers);
+	emit_shift(out, SHIFT_LEFT, RAX, PROBE_ADDRESS_SHIFT);
+	emit_op(out, 8, OP_LEA, RDX, in_array(RAX, RDX, 0, -PROBE_BIAS));
+}
+
+/* follow_miss(), which finds the op's pc in SPARE if it itemises. */
+static void write_any_miss(struct compiler *compiler)
+{
 	struct out *out = &compiler->code;
 
+	compiler->miss = out_offset(out);
+	write_whole_probe(out);
+	emit_op(out, 8, OP_LOAD, RAX, in_register(RDX));
+	emit_op(out, 8, OP_LOAD, RDX, in_register(SPARE));
+	begin_routine(compiler, (uintptr_t)follow_miss);
+	emit_ret(out);
+}
+
+/* From a hint's index in rcx, to the way of its set that was used longest ago, in rdx. */
+static void write_oldest_way(struct compiler *compiler, const struct first_level *cache)
+{
+	struct operand times = in_ways(compiler, cache, RDX);
+	struct out *out = &compiler->code;
+
+	emit_op(out, 4, OP_LOAD, RDX, in_register(RCX));
+	emit_with_value(out, 4, GROUP1_AND, in_register(RDX), cache->shape.sets - 1);
+	emit_shift(out, SHIFT_LEFT, RDX, __builtin_ctz(2 * USUAL_WAYS));
 	for (int pair = 0; pair < USUAL_WAYS / 2; pair++) {
-		emit_on_vector(out, OP_LOAD_DOUBLES, pair,
-			       in_array(used, RDX, 3, 8 * USUAL_WAYS + 16 * pair));
-		emit_on_vector(out, OP_OR_DOUBLES, pair, in_memory(SIMULATOR, numbers + 16 * pair));
+		times.displacement = 2 * (USUAL_WAYS + pair) * (int)sizeof(uint64_t);
+		emit_on_vector(out, OP_OR_DOUBLES, pair, WAY_NUMBERS + pair, times);
 	}
-	emit_on_vector(out, OP_LEAST_DOUBLES, 0, in_register(1));
-	emit_on_vector(out, OP_LEAST_DOUBLES, 2, in_register(3));
-	emit_on_vector(out, OP_LEAST_DOUBLES, 0, in_register(2));
-	emit_on_vector(out, OP_LOAD_DOUBLES, 1, in_register(0));
-	emit_on_vector(out, OP_HIGH_DOUBLE, 1, in_register(1));
-	emit_on_vector(out, OP_LEAST_DOUBLES, 0, in_register(1));
-	emit_on_vector(out, OP_FROM_VECTOR, 0, in_register(SPARE));
+	emit_on_vector(out, OP_LEAST_DOUBLES, 0, 0, in_register(1));
+	emit_on_vector(out, OP_LEAST_DOUBLES, 2, 2, in_register(3));
+	emit_on_vector(out, OP_LEAST_DOUBLES, 0, 0, in_register(2));
+	emit_on_vector(out, OP_HIGH_DOUBLE, 1, 0, in_register(0));
+	emit_on_vector(out, OP_LEAST_DOUBLES, 0, 0, in_register(1));
+	emit_on_vector(out, OP_FROM_VECTOR, 0, 0, in_register(SPARE));
 	emit_with_value(out, 4, GROUP1_AND, in_register(SPARE), USUAL_WAYS - 1);
-	emit_op(out, 4, OP_LEA, RDX, in_array(RDX, SPARE, 0, USUAL_WAYS));
+	emit_op(out, 4, OP_LEA, RDX, in_array(RDX, SPARE, 0, 2 * USUAL_WAYS));
 }
 
-static struct operand hint_at(const struct compiler *compiler, const struct first_level *cache,
-			      unsigned index)
+/* Goes on if the hint shows that the line of the address in rax is not cached. Leaves its index in
+ * rcx. */
+static void write_unless_searched(struct compiler *compiler, const struct first_level *cache)
 {
-	return in_array(SIMULATOR, index, 3,
-			(int32_t)((const char *)cache->hints - (const char *)compiler->simulator));
-}
-
-/* Puts the line of the probe in rax, whose hint's index is in rcx, in the way in rdx. */
-static void write_replacement(struct compiler *compiler, const struct first_level *cache,
-			      unsigned used)
-{
-	unsigned shift = PROBE_ADDRESS_SHIFT + cache->shape.line_shift;
-	struct operand line = in_array(used, RDX, 3, (int32_t)(8 * (cache->lines - cache->used)));
 	struct out *out = &compiler->code;
 
-	emit_op(out, 4, OP_LOAD, SPARE, line);
-	emit_with_value(out, 4, GROUP1_ADD, in_register(SPARE), -1);
-	emit_with_value(out, 4, GROUP1_AND, in_register(SPARE), HINT_COUNT - 1);
-	emit_op(out, 8, OP_STORE_IMMEDIATE, 0, hint_at(compiler, cache, SPARE));
-	emit_32(out, 0);
-	emit_with_value(out, 8, GROUP1_AND, in_register(RAX), -(1ll << shift));
-	emit_op(out, 8, OP_LEA, SPARE, in_array(RAX, RDX, 0, -(1 << PROBE_ADDRESS_SHIFT)));
-	emit_op(out, 8, OP_STORE, SPARE, hint_at(compiler, cache, RCX));
-	emit_shift(out, SHIFT_RIGHT, RAX, shift);
-	emit_with_value(out, 8, GROUP1_ADD, in_register(RAX), 1);
-	emit_op(out, 8, OP_STORE, RAX, line);
-	emit_with_value(out, 8, GROUP1_ADD, in_register(NOW), TICK);
-	emit_op(out, 8, OP_STORE, NOW, in_array(used, RDX, 3, 0));
+	emit_op(out, 8, OP_LOAD, RCX, in_register(RAX));
+	emit_shift(out, SHIFT_RIGHT, RCX, cache->shape.line_shift);
+	emit_op(out, 4, OP_LOAD_16, RCX, in_register(RCX));
+	emit_op(out, 4, OP_LOAD_16, SPARE, in_hints(compiler, cache, RCX));
+	emit_op(out, 4, OP_LOAD, SPARE, in_tags(compiler, cache, SPARE));
+	emit_op(out, 4, OP_XOR, SPARE, in_register(RAX));
+	emit_with_value(out, 4, GROUP1_AND, in_register(SPARE),
+			(HINT_COUNT - 1) << cache->shape.line_shift);
+	emit_branch(out, IF_EQUAL, compiler->miss);
 }
 
-static void write_unless_zero(struct compiler *compiler, struct operand operand)
-{
-	emit_with_value(&compiler->code, 8, GROUP1_COMPARE, operand, 0);
-	emit_branch(&compiler->code, IF_NOT_EQUAL, compiler->miss);
-}
-
-/*
- * follow_miss() for the probe in rax, with no search where each line of the set has its hint, and
- * nothing is in the place of this one's. Data must lie in one line. Code needs only its last.
- */
+/* follow_miss(), with no search. Data must lie in one line. Of code, only that of rax is new. */
 static uint32_t write_plain_miss(struct compiler *compiler, const struct first_level *cache,
 				 uint32_t pass)
 {
-	bool is_code = cache == &compiler->simulator->code;
-	unsigned used = is_code ? CODE_USED : DATA_USED;
-	unsigned shift = PROBE_ADDRESS_SHIFT + cache->shape.line_shift;
+	unsigned shift = cache->shape.line_shift;
 	struct out *out = &compiler->code;
 	uint32_t start = out_offset(out);
 
-	if (!cache->is_usual || compiler->simulator->itemises)
+	if (!cache->is_usual || compiler->simulator->itemises) {
+		emit_branch(out, OP_JUMP, compiler->miss);
 		return compiler->miss;
-	emit_op(out, 4, OP_LOAD_BYTE, SPARE, in_register(RAX));
-	emit_shift(out, SHIFT_LEFT, SPARE, PROBE_ADDRESS_SHIFT);
-	emit_op(out, 8, OP_ADD, SPARE, in_register(RAX));
-	if (is_code) {
-		emit_op(out, 8, OP_LOAD, RCX, in_register(SPARE));
-		emit_shift(out, SHIFT_RIGHT, RCX, shift);
-		emit_with_value(out, 4, GROUP1_AND, in_register(RCX), HINT_COUNT - 1);
-	} else {
-		emit_by_register(out, EXTRACT_BITS, RCX, in_register(RAX), LINE_BITS);
-		emit_op(out, 8, OP_XOR, SPARE, in_register(RAX));
-		emit_shift(out, SHIFT_RIGHT, SPARE, shift);
-		emit_branch(out, IF_NOT_EQUAL, compiler->miss);
 	}
-	write_unless_zero(compiler, hint_at(compiler, cache, RCX));
-	emit_op(out, 4, OP_LOAD, RDX, in_register(RCX));
-	emit_with_value(out, 4, GROUP1_AND, in_register(RDX), cache->shape.sets - 1);
-	emit_shift(out, SHIFT_LEFT, RDX, __builtin_ctz(USUAL_WAYS));
-	write_unless_zero(compiler, in_array(used, RDX, 0,
-					     (int32_t)((char *)(cache->is_odd + USUAL_WAYS) -
-						       (char *)cache->used)));
-	emit_op(out, 4, OP_PREFETCH, 1,
-		in_array(used, RDX, 3, (int32_t)(8 * (cache->lines + USUAL_WAYS - cache->used))));
-	emit_op(out, 8, OP_STORE, RAX, in_memory(NEXT_PROBE, 0));
-	if (is_code)
-		emit_op(out, 8, OP_LOAD, RAX, in_register(SPARE));
-	write_oldest_way(compiler, used);
-	write_replacement(compiler, cache, used);
+	if (cache == &compiler->simulator->data) {
+		emit_op(out, 4, OP_LOAD_BYTE, SPARE, in_register(RDX));
+		emit_op(out, 4, OP_ADD, SPARE, in_register(RAX));
+		emit_op(out, 4, OP_XOR, SPARE, in_register(RAX));
+		emit_with_value(out, 4, GROUP1_COMPARE, in_register(SPARE), 1 << shift);
+		emit_branch(out, IF_NOT_BELOW, compiler->miss);
+	}
+	write_unless_searched(compiler, cache);
+	write_whole_probe(out);
+	emit_op(out, 8, OP_STORE, RDX, in_memory(NEXT_PROBE, 0));
+	write_oldest_way(compiler, cache);
+	emit_store_16(out, RDX, in_hints(compiler, cache, RCX));
+	emit_shift(out, SHIFT_RIGHT, RAX, PROBE_ADDRESS_SHIFT + shift);
+	emit_shift(out, SHIFT_LEFT, RAX, shift);
+	emit_op(out, 8, OP_STORE, RAX, in_tags(compiler, cache, RDX));
+	emit_with_value(out, 8, GROUP1_ADD, in_register(NOW), TICK);
+	emit_op(out, 8, OP_STORE, NOW, in_ways(compiler, cache, RDX));
 	emit_op(out, 4, OP_PREFETCH_TO_WRITE, 1, in_memory(NEXT_PROBE, PREFETCH_DISTANCE));
 	emit_with_value(out, 8, GROUP1_ADD, in_register(NEXT_PROBE), sizeof(uint64_t));
 	emit_op(out, 8, OP_COMPARE, NEXT_PROBE, FIELD(probes_end));
@@ -188,11 +179,12 @@ void write_routines(struct compiler *compiler)
 	emit_set32(out, RECORD, 0);
 	emit_set32(out, END, 0);
 	write_leave(compiler);
-	compiler->miss = begin_routine(compiler, (uintptr_t)follow_miss);
-	emit_ret(out);
+	write_any_miss(compiler);
 	uint32_t pass = begin_routine(compiler, (uintptr_t)stages_pass_probes);
 	emit_ret(out);
 	compiler->code_miss = write_plain_miss(compiler, &compiler->simulator->code, pass);
+	compiler->probe_miss = out_offset(out);
+	emit_op(out, 8, OP_ADD, RAX, in_tags(compiler, &compiler->simulator->data, RCX));
 	compiler->data_miss = write_plain_miss(compiler, &compiler->simulator->data, pass);
 	compiler->count_run = begin_routine(compiler, (uintptr_t)items_count_run);
 	emit_ret(out);

@@ -18,11 +18,15 @@
 /* These are set again after each: */
 #define DATA_USED RSI
 #define DATA_HINTS RDI
-#define LINE_BITS R8 /* of a probe, as bextr wants them */
-#define ADDRESS_SHIFT R9
+#define LINE_BITS R8 /* of an address of data, as bextr wants them */
 #define CODE_USED R10
 #define NEXT_PROBE R11
-#define SPARE ORIGINS /* unless it itemises */
+#define WAY_NUMBERS 4 /* the vector registers from this on */
+#define SPARE R9      /* is scratch for routines */
+
+/* A routine for a miss takes an address in rax, and in edx what makes its probe of that, plus this.
+ */
+#define PROBE_BIAS (LONGEST_ACCESS << PROBE_ADDRESS_SHIFT)
 
 #define FIELD(name) in_memory(SIMULATOR, offsetof(struct simulator, name))
 #define IN_COMPILER(name)                                                                          \
@@ -47,8 +51,9 @@ struct compiler {
 	const struct step *step; /* whose ops are being written */
 	bool has_used_data;	 /* at the time in NOW */
 	struct out code, stubs;
-	uint32_t run, leave, miss, code_miss, data_miss, interpret, count_run,
-		routines_end; /* offsets in the code */
+	uint32_t run, leave, interpret, count_run, routines_end; /* offsets in the code */
+	/* So are these. The last takes rax and rcx as a probe of data leaves them. */
+	uint32_t miss, code_miss, data_miss, probe_miss;
 	VEC(struct sleeper) sleepers;
 	uint32_t first_sleepers[SLEEPER_LISTS];
 	struct table_entry table[TABLE_SIZE];
@@ -60,6 +65,29 @@ _Static_assert(sizeof(struct compiler) <= COMPILER_SIZE, "it fits its room");
 static inline struct operand in_record(int offset)
 {
 	return in_array(END, RECORD, 0, offset);
+}
+
+static inline struct operand in_ways(const struct compiler *compiler,
+				     const struct first_level *cache, unsigned way)
+{
+	return in_array(cache == &compiler->simulator->code ? CODE_USED : DATA_USED, way, 3, 0);
+}
+
+static inline struct operand in_tags(const struct compiler *compiler,
+				     const struct first_level *cache, unsigned way)
+{
+	struct operand operand = in_ways(compiler, cache, way);
+
+	operand.displacement = (int32_t)((char *)cache->tags - (char *)cache->used);
+	return operand;
+}
+
+static inline struct operand in_hints(const struct compiler *compiler,
+				      const struct first_level *cache, unsigned index)
+{
+	if (cache == &compiler->simulator->data)
+		return in_array(DATA_HINTS, index, 1, 0);
+	return in_array(SIMULATOR, index, 1, offsetof(struct simulator, code.hints));
 }
 
 static inline bool has_first_fetch(const struct step *step)
