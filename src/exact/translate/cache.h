@@ -107,7 +107,7 @@ struct translator {
 	/* Offsets in the code window, which holds gates, buckets, nodes, stubs and units. */
 	uint32_t nodes_end, stubs, stubs_end, code, code_end;
 	struct map pages; /* number to struct page */
-	struct page *recent_pages[256];
+	struct page *recent_pages[2048];
 	struct map waiting; /* a function's address to the first call that waits for it */
 	VEC(struct entry) entries;
 	VEC(struct exit) exits;
@@ -254,6 +254,29 @@ static inline struct page *cache_page(struct translator *cache, uint64_t pc)
 	if (!*recent || (*recent)->index.number != number)
 		*recent = map_get_pointer(&cache->pages, number);
 	return *recent;
+}
+
+/* A callee's page is in none of the CPU's caches. This starts to fetch what cache_entry() needs. */
+static inline void cache_prefetch_page(const struct translator *cache, uint64_t pc)
+{
+	const struct page *page =
+		cache->recent_pages[pc / CODE_PAGE_SIZE % ARRAY_SIZE(cache->recent_pages)];
+
+	if (!page)
+		return;
+	__builtin_prefetch(&page->index.number);
+	__builtin_prefetch(&page->index.has_entry[pc % CODE_PAGE_SIZE / 64]);
+	__builtin_prefetch(&page->index.chain[pc % CODE_PAGE_SIZE / 64]);
+}
+
+/* And this, some time later, the rest. */
+static inline void cache_prefetch_entry(struct translator *cache, uint64_t pc)
+{
+	const struct page *page = cache_page(cache, pc);
+
+	if (page)
+		__builtin_prefetch(
+			&cache->entries.items[page->index.chain[pc % CODE_PAGE_SIZE / 64]]);
 }
 
 /* The latest of its kind, or NULL. Valid until another is added. */

@@ -45,6 +45,8 @@ static void describe_block(const struct unit *unit, struct block *block)
 	block->dead_flags = !unit->checked && has_dead_flags(block);
 	if (is_call(block->ending))
 		block->call_site = unit_shared_call(unit, last);
+	if (block->ending == SHAPE_CALL)
+		cache_prefetch_entry(unit->cache, branch_target(last));
 	block->has_next = block->ending < SHAPE_JUMP && !block->call_site;
 	block->next.pc = instruction_end(last);
 	block->has_taken = has_target(block->ending);

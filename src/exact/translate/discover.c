@@ -139,6 +139,8 @@ static inline bool follow(struct discovery *state, const struct instruction *ins
 
 	if (has_target(kind))
 		state->targets[state->target_count++] = branch_target(instruction);
+	if (kind == SHAPE_CALL)
+		cache_prefetch_page(state->unit->cache, branch_target(instruction));
 	if (is_call(kind))
 		return !unit_shared_call(state->unit, instruction);
 	return kind < SHAPE_JUMP && kind != SHAPE_DEAD_END;

@@ -16,23 +16,34 @@ union step {
 
 #define HIGH_STATE_SHIFT 10
 
+static uint16_t state_of(union step step)
+{
+	return (uint16_t)(step.low_state | step.high_state << HIGH_STATE_SHIFT);
+}
+
 static struct mark take_step(struct mark from, union step step)
 {
 	return (struct mark){
 		(int32_t)((uint32_t)from.pc + (uint32_t)step.pc),
 		(uint16_t)(from.code + step.code),
-		(uint16_t)(step.low_state | step.high_state << HIGH_STATE_SHIFT),
+		state_of(step),
 		{ (int16_t)(from.debt.instructions + step.instructions),
 		  (int16_t)(from.debt.branches + step.branches) },
 	};
 }
 
-static union step step_between(const struct mark *from, const struct mark *to)
+/* False if it is too long. */
+static bool step_between(const struct mark *from, const struct mark *to, union step *step)
 {
-	return (union step){ { to->code - from->code, (int32_t)((uint32_t)to->pc - from->pc),
-			       to->debt.instructions - from->debt.instructions,
-			       to->debt.branches - from->debt.branches, to->state,
-			       to->state >> HIGH_STATE_SHIFT } };
+	int code = to->code - from->code, pc = (int32_t)((uint32_t)to->pc - (uint32_t)from->pc);
+	int instructions = to->debt.instructions - from->debt.instructions;
+	int branches = to->debt.branches - from->debt.branches;
+
+	*step = (union step){ { code, pc, instructions, branches, to->state,
+				to->state >> HIGH_STATE_SHIFT } };
+	return code != WHOLE_MARK &&
+	       !((step->code ^ code) | (step->pc ^ pc) | (step->instructions ^ instructions) |
+		 (step->branches ^ branches) | (state_of(*step) ^ to->state));
 }
 
 void marks_pack(packed_marks *packed, const struct mark *marks, size_t count)
@@ -42,10 +53,9 @@ void marks_pack(packed_marks *packed, const struct mark *marks, size_t count)
 	VEC_RESERVE(packed, (1 + MARK_WORDS) * count);
 	uint32_t *word = packed->items + packed->count;
 	for (const struct mark *mark = marks; mark < marks + count; last = mark++) {
-		union step step = step_between(last, mark);
-		struct mark reached = take_step(*last, step);
+		union step step;
 
-		if (step.code != WHOLE_MARK && !memcmp(&reached, mark, sizeof(*mark))) {
+		if (step_between(last, mark, &step)) {
 			*word++ = step.word;
 			continue;
 		}
