@@ -29,10 +29,19 @@ def counts(command: Command) -> dict[str, int]:
     return {row["event"]: row["count"] for row in rows}
 
 
+def as_valgrind() -> Path:
+    link = WORK / "in-place" / "valgrind"
+    link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(TALLY)
+    return link
+
+
 def speed(bench: Bench) -> None:
-    tools: dict[str, Command] = {"model": stat()}
+    flags = [*CACHEGRIND[1:], "--cachegrind-out-file=/dev/null"]
+    tools: dict[str, Command] = {"model": stat(), "as valgrind": [as_valgrind(), *flags]}
     if bench.cachegrind:
-        tools["both simulations"] = [*CACHEGRIND, "--cachegrind-out-file=/dev/null"]
+        tools["both simulations"] = [CACHEGRIND[0], *flags]
     results = exact_speed.compare(bench, workloads.AHEAD_OF_TIME, tools, bench.runs)
     if not results:
         return

@@ -1,6 +1,7 @@
 """The same command lines under tally and under Valgrind, and Valgrind's readers on both."""
 
 import re
+from collections import Counter
 
 import pytest
 from support.counting import needs_exact
@@ -71,6 +72,21 @@ def test_lines_add_up_to_the_total(ours, client, flags):
     part = ours.part("out")
     assert all(part.total.values())
     assert {e: sum(own[e] for own in part.own.values()) for e in part.events} == part.total
+
+
+@pytest.mark.slow
+def test_calls_cost_what_their_lines_do_in_a_crowded_profile(ours, program):
+    """Lines and calls are summed apart, and each is handed over several times on the way."""
+    caches = [CACHES[0], "--D1=16384,8,64", CACHES[2]]
+    ours(*CALLGRIND, *caches, "--branch-sim=yes", program("grind_crowded.c"))
+    part, below = ours.part("out"), Counter()
+    for level in range(9):
+        below += part.own[f"level{level}"]
+        assert part.called[f"level{level}"] == below
+    assert part.calls["level0"] == 8 * 4**8
+    assert all(below[event] for event in ("Dr", "Dw", "D1mr", "DLmr", "Bc", "Bcm"))
+    assert part.called["wide"] == part.own["wide"]
+    assert abs(part.own["wide"]["D1mr"] - 8 * 160000) < 8 * 256
 
 
 def test_cg_annotate_and_cg_diff_read_it(both, ours, real, client):

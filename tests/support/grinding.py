@@ -47,6 +47,7 @@ class Part:
         self.events = self.header["events"].split()
         self.total = self.counts((self.header.get("totals") or self.header["summary"]).split())
         self.own, self.calls = defaultdict(Counter), Counter()
+        self.called = defaultdict(Counter)  # the inclusive costs of the calls of each
         self.read_body(text.splitlines(), len(self.header.get("positions", "line").split()))
 
     def counts(self, words):
@@ -63,8 +64,8 @@ class Part:
                 self.calls[current["cfn"]] += int(line[6:].split()[0])
                 is_call = True
             elif re.match(r"[\d+*-]", line):
-                if not is_call:
-                    self.own[current["fn"]] += self.counts(line.split()[positions:])
+                costs = self.called[current["cfn"]] if is_call else self.own[current["fn"]]
+                costs.update(+self.counts(line.split()[positions:]))
                 is_call = False
 
 

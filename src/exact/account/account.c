@@ -323,7 +323,7 @@ static struct costs with_weight(struct costs logged, struct weight weight)
 
 void account_harvest_tree(struct task *task)
 {
-	logged_harvest(task);
+	logged_harvest(task, HARVEST_CONTEXTS);
 	call_tree_harvest(task, account_is_collecting(task));
 }
 
@@ -334,6 +334,7 @@ void account_harvest(struct task *task)
 	harvest_bank(task, true);
 	if (task_has_hook(task, HOOKS_SCOPED))
 		harvest_bank(task, false);
+	logged_harvest(task, HARVEST_ALL);
 	account_harvest_tree(task);
 	flush_profile(task);
 }
@@ -358,7 +359,7 @@ struct costs account_counted(struct task *task)
 	struct weight live = in_counters(task, true), sum = task->account.counted;
 
 	add(&sum, live, account_is_collecting(task));
-	logged_harvest(task);
+	logged_harvest(task, HARVEST_ALL);
 	return with_weight(task->account.logged, sum);
 }
 

@@ -73,6 +73,11 @@ static bool profiles(const struct exact_options *options, enum cost cost)
 	return false;
 }
 
+static bool has_tree(const struct task *task)
+{
+	return task->exact->options.event_count && task_has_hook(task, HOOKS_CONTEXTS);
+}
+
 void logged_open(struct task *task)
 {
 	const struct exact_options *options = &task->exact->options;
@@ -83,6 +88,7 @@ void logged_open(struct task *task)
 		.accesses_by_address =
 			profiles(options, COST_READS) || profiles(options, COST_WRITES) ||
 			profiles(options, COST_CONDITIONALS) || profiles(options, COST_INDIRECTS),
+		.has_tree = has_tree(task),
 		.look = look,
 		.context = task->space,
 	};
@@ -128,8 +134,8 @@ void logged_hand_over(struct task *task, unsigned open_size)
 		task_refuse_damage(task);
 		return;
 	}
-	if (is_followed(task) && follower_is_crowded(task->log.follower))
-		logged_harvest(task);
+	if (is_followed(task))
+		logged_harvest(task, follower_due_harvest(task->log.follower));
 	memmove(log_of(task) + next, log_of(task) + end, open_size);
 	set_cursor(task, next + open_size);
 }
@@ -224,19 +230,21 @@ static void take(void *context, uint64_t where, uint64_t pc, const struct costs 
 
 	if (!account_is_collecting(task) || (uint32_t)where)
 		return;
-	costs_add(&task->account.logged, costs);
-	if (!pc)
+	struct costs shown = pc ? for_profile(task, pc, *costs) : *costs;
+
+	if (pc)
+		records_costs(task, pc, &shown);
+	if (where == ANY_CONTEXT)
 		return;
-	struct costs shown = for_profile(task, pc, *costs);
-	records_costs(task, pc, &shown);
-	if (task_has_hook(task, HOOKS_CONTEXTS))
+	costs_add(&task->account.logged, costs);
+	if (has_tree(task))
 		call_tree_add_costs(task, where >> 32, &shown);
 }
 
-void logged_harvest(struct task *task)
+void logged_harvest(struct task *task, enum harvest harvest)
 {
-	if (is_followed(task))
-		simulator_harvest(catch_up(task, NULL), take, task);
+	if (is_followed(task) && harvest != HARVEST_NOTHING)
+		simulator_harvest(catch_up(task, NULL), harvest, take, task);
 }
 
 void logged_forget_code(struct space *space)

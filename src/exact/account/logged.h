@@ -31,7 +31,7 @@ void logged_repeat(struct task *task, uint64_t pc);
 /* All that the task has run, whether or not it counts. */
 struct costs logged_executed(struct task *task);
 /* Moves the costs since the last harvest to the account and the profile, if they count. */
-void logged_harvest(struct task *task);
+void logged_harvest(struct task *task, enum harvest harvest);
 
 /* Of a paused space, before code leaves its caches. */
 void logged_forget_code(struct space *space);

@@ -17,7 +17,7 @@ struct follower {
 	uint64_t taken;	  /* how far */
 	pthread_t thread;
 	bool has_thread;
-	atomic_bool is_crowded;
+	_Atomic enum harvest due;
 	atomic_int own_cpu, programs_cpu; /* the last that each was seen on */
 
 	pthread_mutex_t lock; /* over the rest */
@@ -80,7 +80,7 @@ static void follow_next(struct follower *follower)
 		follower->own_cpu = sched_getcpu();
 	}
 	bool sound = simulator_follow(follower->simulator, stretch.records, stretch.size, NULL);
-	follower->is_crowded = simulator_is_crowded(follower->simulator);
+	follower->due = simulator_due_harvest(follower->simulator);
 	pthread_mutex_lock(&follower->lock);
 	follower->damaged |= !sound;
 	follower->followed++;
@@ -164,14 +164,14 @@ bool follower_catch_up(struct follower *follower, const uint8_t *log, uint64_t c
 	struct stretch stretch;
 	bool sound = work_off(follower, 0);
 
-	follower->is_crowded = false;
+	follower->due = HARVEST_NOTHING;
 	return sound && take(follower, log, cursor, &stretch) &&
 	       simulator_follow(follower->simulator, stretch.records, stretch.size, cut);
 }
 
-bool follower_is_crowded(const struct follower *follower)
+enum harvest follower_due_harvest(const struct follower *follower)
 {
-	return follower->is_crowded;
+	return follower->due;
 }
 
 void follower_rest(struct follower *follower)

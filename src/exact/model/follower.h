@@ -22,8 +22,8 @@ uint64_t follower_hand_over(struct follower *follower, const uint8_t *log, uint6
 /* Follows all that is logged. False if it makes no sense. */
 bool follower_catch_up(struct follower *follower, const uint8_t *log, uint64_t cursor,
 		       const struct log_cut *cut);
-/* As simulator_is_crowded() was, after the last segment. */
-bool follower_is_crowded(const struct follower *follower);
+/* As simulator_due_harvest() was, after the last segment. */
+enum harvest follower_due_harvest(const struct follower *follower);
 /* Waits until its own thread has nothing to do. */
 void follower_rest(struct follower *follower);
 /* Only from follower_catch_up() to the next follower_hand_over(). */

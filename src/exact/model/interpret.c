@@ -14,10 +14,12 @@ NEVER_INLINE void follow_miss(struct simulator *simulator, uint64_t probe, uint6
 
 	if (outcome == HINTED)
 		return;
-	if (simulator->itemises)
-		simulator
-			->probe_origins[simulator->next_probe - simulator->misses.batches->probes] =
-			(struct origin){ simulator->where, pc };
+	size_t number = probe_number(simulator, simulator->next_probe);
+
+	if (simulator->config.by_address)
+		simulator->origins->probe_pcs[number] = pc;
+	if (has_contexts(simulator))
+		simulator->origins->probe_wheres[number] = simulator->where;
 	*simulator->next_probe++ = probe | (outcome == MISSED ? 0 : PROBE_WAS_CACHED);
 	if (simulator->next_probe == simulator->probes_end)
 		stages_pass_probes(simulator);
@@ -49,9 +51,12 @@ void follow_branch(struct simulator *simulator, struct origin origin, uint32_t s
 		learn_way(simulator, origin, site);
 	if (UNLIKELY(simulator->sites_end - simulator->next_site < 2))
 		stages_pass_sites(simulator);
-	if (simulator->itemises)
-		simulator->site_origins[simulator->next_site - simulator->branches.batches->sites] =
-			origin;
+	size_t number = site_number(simulator, simulator->next_site);
+
+	if (simulator->config.by_address)
+		simulator->origins->site_pcs[number] = origin.pc;
+	if (has_contexts(simulator))
+		simulator->origins->site_wheres[number] = origin.where;
 	simulator->next_site[0] = site;
 	simulator->next_site[1] = (uint32_t)target;
 	/* `ways` is in none of the CPU's caches, so no branch waits for it. */
@@ -293,14 +298,16 @@ bool interpret(struct simulator *simulator, struct step *step, const uint8_t *re
 {
 	uint16_t count = step->op_count - step->fall_count;
 
-	if (simulator->config.log & LOG_CONTEXT)
-		simulator->where = record_word(record, 1);
+	if (has_contexts(simulator))
+		simulator_move(simulator, record_word(record, 1));
 	if (cut)
 		return interpret_part(&(struct walk){ simulator, step, record }, cut);
 	for (unsigned i = count; i < step->op_count; i++)
 		follow_fall(simulator, op_pc(step, &step->ops[i]));
 	if (simulator->config.accesses_by_address)
-		items_count_run(simulator, step);
+		runs_count(simulator, step);
+	if (sums_runs(simulator))
+		runs_add_costs(step, &simulator->in_context);
 	open_branch(simulator, step);
 	return interpret_ops(simulator, step, (struct op_range){ 0, count }, record);
 }

@@ -1,79 +1,51 @@
-/* Costs by context and address. */
-#include "exact/model/state.h"
+#include "exact/model/items.h"
 
-#define MANY_ITEMS 60000
-
-static struct item *item_for(struct simulator *simulator, uint64_t where, uint64_t pc)
+struct costs *items_at(struct items *items, struct origin origin)
 {
-	uint64_t *first = map_slot(&simulator->item_numbers, pc ^ where * GOLDEN_RATIO);
+	uint64_t *first = map_slot(&items->first, origin_hash(origin));
 
-	for (uint64_t number = *first; number;) {
-		struct item *item = &simulator->items.items[number - 1];
+	for (size_t number = *first; number;) {
+		struct item *item = &items->all.items[number - 1];
 
-		if (item->pc == pc && item->where == where)
-			return item;
+		if (item->origin.pc == origin.pc && item->origin.where == origin.where)
+			return &item->costs;
 		number = item->next;
 	}
-	VEC_PUSH(&simulator->items, (struct item){ pc, where, .next = *first });
-	*first = simulator->items.count;
-	return &VEC_LAST(&simulator->items);
+	VEC_PUSH(&items->all, (struct item){ origin, .next = *first });
+	*first = items->all.count;
+	return &VEC_LAST(&items->all).costs;
 }
 
-void itemise(struct simulator *simulator, uint64_t where, uint64_t pc, enum cost cost,
-	     uint64_t amount)
+void items_harvest(struct items *items, cost_visitor *visit, void *context)
 {
-	item_for(simulator, where, simulator->config.by_address ? pc : 0)->costs.of[cost] += amount;
+	VEC_EACH(item, &items->all)
+		visit(context, item->origin.where, item->origin.pc, &item->costs);
+	items->all.count = 0;
+	map_free(&items->first);
 }
 
-static void itemise_runs(struct simulator *simulator, struct step *step)
+void items_free(struct items *items)
 {
-	struct runs *runs = runs_of(step);
-	const struct op *op = step->ops;
-
-	for (; op < step->ops + step->op_count; op += op_length(op))
-		if (op_tally(op))
-			charge_at(simulator, (struct origin){ runs->where, op_pc(step, op) },
-				  op_tally(op), runs->count);
-	if (step->ending)
-		charge_at(simulator, (struct origin){ runs->where, step->pc + step->last_offset },
-			  ending_tally(step), runs->count);
-	runs->count = 0;
+	map_free(&items->first);
+	VEC_FREE(&items->all);
 }
 
-void items_count_run(struct simulator *simulator, struct step *step)
+/* A system call can be taken back, at its address and in its context alike. So it keeps both. */
+void item_tables_add(struct item_tables *tables, const struct simulator_config *config,
+		     struct origin origin, enum cost cost, uint64_t amount)
 {
-	struct runs *runs = runs_of(step);
-
-	if (!runs->count)
-		VEC_PUSH(&simulator->counted, step);
-	else if (runs->where != simulator->where)
-		itemise_runs(simulator, step);
-	runs->where = simulator->where;
-	runs->count++;
+	if (config->has_tree && cost == COST_SYSTEM_CALLS) {
+		items_at(&tables->of_contexts, origin)->of[cost] += amount;
+		return;
+	}
+	items_at(&tables->of_addresses, in_any_context(config, origin))->of[cost] += amount;
+	if (config->has_tree)
+		items_at(&tables->of_contexts, (struct origin){ origin.where, 0 })->of[cost] +=
+			amount;
 }
 
-void items_take_runs(struct simulator *simulator)
+void item_tables_free(struct item_tables *tables)
 {
-	VEC_EACH(step, &simulator->counted)
-		itemise_runs(simulator, *step);
-	simulator->counted.count = 0;
-}
-
-bool simulator_is_crowded(const struct simulator *simulator)
-{
-	return simulator->items.count > MANY_ITEMS;
-}
-
-void simulator_harvest(struct simulator *simulator, cost_visitor *visit, void *context)
-{
-	struct costs rest = *simulator_totals(simulator);
-
-	costs_subtract(&rest, &simulator->harvested);
-	simulator->harvested = simulator->totals;
-	if (!simulator->itemises)
-		visit(context, 0, 0, &rest);
-	VEC_EACH(item, &simulator->items)
-		visit(context, item->where, item->pc, &item->costs);
-	simulator->items.count = 0;
-	map_free(&simulator->item_numbers);
+	items_free(&tables->of_addresses);
+	items_free(&tables->of_contexts);
 }

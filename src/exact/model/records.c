@@ -32,7 +32,7 @@ void simulator_forget_plans(struct simulator *simulator)
 {
 	if (!simulator->step_chunks.count)
 		return;
-	items_take_runs(simulator);
+	runs_charge_addresses(simulator);
 	if (simulator->compiler)
 		compiler_empty(simulator->compiler);
 	simulator->compiled_size = simulator->turned_away = 0;

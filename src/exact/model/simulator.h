@@ -15,6 +15,8 @@ struct simulator_config {
 	/* Also reads, writes and branches, which is slower. Without it, their totals mean nothing.
 	 */
 	bool accesses_by_address;
+	bool has_tree; /* `by_address`, and the high half of a context is a node of a tree of calls
+			*/
 	/* The engine's own memory at an offset in the zone, or NULL. Called on any thread. */
 	const void *(*look)(void *context, uint64_t offset, size_t size);
 	void *context;
@@ -26,7 +28,13 @@ struct log_cut {
 	uint64_t string_pointer; /* what would be the last word of a PATTERN_STRING */
 };
 
-/* `pc` is 0 unless costs are kept by address. */
+#define ANY_CONTEXT ((uint64_t)UINT32_MAX << 32)
+
+/*
+ * `pc` is 0 unless costs are kept by address. With a tree, there are too many pairs of the two. So
+ * a cost comes once with ANY_CONTEXT and its pc, and once with its context and no pc. Only system
+ * calls come with both.
+ */
 typedef void cost_visitor(void *context, uint64_t where, uint64_t pc, const struct costs *costs);
 
 struct simulator;
@@ -57,7 +65,15 @@ void simulator_forget_plans(struct simulator *simulator);
 void simulator_empty_caches(struct simulator *simulator);
 
 const struct costs *simulator_totals(struct simulator *simulator);
-/* Whether a harvest would free much memory. */
-bool simulator_is_crowded(const struct simulator *simulator);
+
+enum harvest {
+	HARVEST_NOTHING,
+	HARVEST_CONTEXTS, /* all that a tree's nodes are part of */
+	HARVEST_ALL,
+};
+
+/* The harvest that would free much memory. */
+enum harvest simulator_due_harvest(const struct simulator *simulator);
 /* Visits the costs since the last harvest, by context and address. */
-void simulator_harvest(struct simulator *simulator, cost_visitor *visit, void *context);
+void simulator_harvest(struct simulator *simulator, enum harvest harvest, cost_visitor *visit,
+		       void *context);

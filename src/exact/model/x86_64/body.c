@@ -36,8 +36,10 @@ static void end_stub_of_miss(struct compiler *compiler, const struct op *op, int
 {
 	emit_set32(&compiler->stubs, RDX,
 		   (uint32_t)probe_for((uint64_t)offset, op->size, op_flags(op)) + PROBE_BIAS);
-	if (compiler->simulator->itemises)
+	if (compiler->simulator->config.by_address) {
 		emit_set(&compiler->stubs, SPARE, op_pc(compiler->step, op));
+		emit_op(&compiler->stubs, 8, OP_STORE, SPARE, OF_NEXT_PROBE(probe_pcs));
+	}
 	emit_branch(&compiler->stubs, OP_CALL, routine);
 	come_back(compiler);
 }
@@ -206,7 +208,7 @@ static void write_return(struct compiler *compiler, const struct op *op)
 	write_interpreting_stub(compiler, op, 1);
 }
 
-/* As items_count_run(). */
+/* As runs_count(). */
 static void write_count(struct compiler *compiler, struct step *step)
 {
 	struct operand runs =
@@ -214,14 +216,44 @@ static void write_count(struct compiler *compiler, struct step *step)
 	struct out *out = &compiler->code;
 
 	emit_set(out, RAX, (uintptr_t)step);
-	emit_op(out, 8, OP_LOAD, RCX, FIELD(where));
-	emit_op(out, 8, OP_COMPARE, RCX,
-		in_memory(RAX, (int)offsetof(struct runs, where) - (int)sizeof(struct runs)));
-	branch_to_stub(compiler, IF_NOT_EQUAL);
+	if (has_contexts(compiler->simulator)) {
+		emit_op(out, 8, OP_LOAD, RCX, FIELD(where_of_runs));
+		emit_op(out, 8, OP_COMPARE, RCX,
+			in_memory(RAX,
+				  (int)offsetof(struct runs, where) - (int)sizeof(struct runs)));
+		branch_to_stub(compiler, IF_NOT_EQUAL);
+	}
 	emit_with_value(out, 8, GROUP1_COMPARE, runs, 0);
 	branch_to_stub(compiler, IF_EQUAL);
 	emit_with_value(out, 8, GROUP1_ADD, runs, 1);
 	emit_branch(&compiler->stubs, OP_CALL, compiler->count_run);
+	come_back(compiler);
+}
+
+static void write_sums(struct compiler *compiler, const struct step *step)
+{
+	struct costs costs = { 0 };
+
+	runs_add_costs(step, &costs);
+	for (const enum cost *cost = run_costs; cost < run_costs + RUN_COSTS; cost++)
+		if (costs.of[*cost])
+			emit_with_value(&compiler->code, 8, GROUP1_ADD,
+					in_memory(SIMULATOR,
+						  (int64_t)(offsetof(struct simulator, in_context) +
+							    *cost * sizeof(*costs.of))),
+					(int64_t)costs.of[*cost]);
+}
+
+void write_move(struct compiler *compiler)
+{
+	emit_op(&compiler->code, 8, OP_LOAD, RAX, in_record(log_word_offset(1)));
+	if (!compiler->simulator->config.accesses_by_address) {
+		emit_op(&compiler->code, 8, OP_STORE, RAX, FIELD(where));
+		return;
+	}
+	emit_op(&compiler->code, 8, OP_COMPARE, RAX, FIELD(where));
+	branch_to_stub(compiler, IF_NOT_EQUAL);
+	emit_branch(&compiler->stubs, OP_CALL, compiler->move);
 	come_back(compiler);
 }
 
@@ -257,6 +289,8 @@ void write_body(struct compiler *compiler, struct step *step)
 		emit_op(out, 4, OP_PREFETCH, 0, in_record(PREFETCH_DISTANCE));
 	if (compiler->simulator->config.accesses_by_address)
 		write_count(compiler, step);
+	if (sums_runs(compiler->simulator))
+		write_sums(compiler, step);
 	for (const struct op *op = step->ops + has_first_fetch(step); op < end;)
 		op += write_ops(compiler, op, end);
 	write_tick(compiler);

@@ -66,14 +66,17 @@ static void write_origin(struct compiler *compiler, uint64_t pc)
 {
 	struct out *out = &compiler->code;
 
-	if (!compiler->simulator->itemises)
-		return;
-	emit_op(out, 8, OP_LOAD, RAX, FIELD(where));
-	emit_op(out, 8, OP_STORE, RAX,
-		in_array(ORIGINS, NEXT_SITE, 2, offsetof(struct origin, where)));
-	emit_set(out, RAX, pc);
-	emit_op(out, 8, OP_STORE, RAX,
-		in_array(ORIGINS, NEXT_SITE, 2, offsetof(struct origin, pc)));
+	if (has_contexts(compiler->simulator)) {
+		emit_op(out, 8, OP_LOAD, RAX, FIELD(where));
+		emit_op(out, 8, OP_STORE, RAX,
+			in_array(ORIGINS, NEXT_SITE, 1,
+				 offsetof(struct origins, site_wheres) -
+					 offsetof(struct origins, site_pcs)));
+	}
+	if (compiler->simulator->config.by_address) {
+		emit_set(out, RAX, pc);
+		emit_op(out, 8, OP_STORE, RAX, in_array(ORIGINS, NEXT_SITE, 1, 0));
+	}
 }
 
 /* LONGEST_NOP bytes. */
@@ -139,10 +142,8 @@ static void write_arrival(struct compiler *compiler, const struct step *from, st
 	compiler->step = step;
 	if (!has_line)
 		step->entry = out_offset(out);
-	if (compiler->simulator->config.log & LOG_CONTEXT) {
-		emit_op(out, 8, OP_LOAD, RAX, in_record(log_word_offset(1)));
-		emit_op(out, 8, OP_STORE, RAX, FIELD(where));
-	}
+	if (has_contexts(compiler->simulator))
+		write_move(compiler);
 	if (has_first_fetch(step))
 		write_fixed(compiler, step->ops, has_line);
 	if (step->body)

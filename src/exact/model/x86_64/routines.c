@@ -34,7 +34,8 @@ static void write_run(struct compiler *compiler)
 	emit_op(out, 8, OP_SUBTRACT, RECORD, in_register(END));
 	emit_op(out, 8, OP_LOAD, NEXT_SITE, FIELD(next_site));
 	emit_set(out, ORIGINS,
-		 (uintptr_t)simulator->site_origins - 4 * (uintptr_t)simulator->branches.batches);
+		 (uintptr_t)simulator + offsetof(struct simulator, origins[0].site_pcs) -
+			 2 * (uintptr_t)simulator->branches.batches);
 	write_constants(compiler);
 	emit_with_value(out, 8, GROUP1_ADD, in_register(NOW), TICK);
 	emit_op(out, 4, OP_GROUP5, GROUP5_JUMP, in_register(RCX));
@@ -79,7 +80,7 @@ static void write_whole_probe(struct out *out)
 	emit_op(out, 8, OP_LEA, RDX, in_array(RAX, RDX, 0, -PROBE_BIAS));
 }
 
-/* follow_miss(), which finds the op's pc in SPARE if it itemises. */
+/* follow_miss(). For this and the next, the stub has stored the pc if that is itemised. */
 static void write_any_miss(struct compiler *compiler)
 {
 	struct out *out = &compiler->code;
@@ -87,7 +88,8 @@ static void write_any_miss(struct compiler *compiler)
 	compiler->miss = out_offset(out);
 	write_whole_probe(out);
 	emit_op(out, 8, OP_LOAD, RAX, in_register(RDX));
-	emit_op(out, 8, OP_LOAD, RDX, in_register(SPARE));
+	if (compiler->simulator->config.by_address)
+		emit_op(out, 8, OP_LOAD, RDX, OF_NEXT_PROBE(probe_pcs));
 	begin_routine(compiler, (uintptr_t)follow_miss);
 	emit_ret(out);
 }
@@ -140,7 +142,7 @@ static uint32_t write_plain_miss(struct compiler *compiler, const struct first_l
 	struct out *out = &compiler->code;
 	uint32_t start = out_offset(out);
 
-	if (!cache->is_usual || compiler->simulator->itemises) {
+	if (!cache->is_usual) {
 		emit_branch(out, OP_JUMP, compiler->miss);
 		return compiler->miss;
 	}
@@ -154,6 +156,10 @@ static uint32_t write_plain_miss(struct compiler *compiler, const struct first_l
 	write_unless_searched(compiler, cache);
 	write_whole_probe(out);
 	emit_op(out, 8, OP_STORE, RDX, in_memory(NEXT_PROBE, 0));
+	if (has_contexts(compiler->simulator)) {
+		emit_op(out, 8, OP_LOAD, RDX, FIELD(where));
+		emit_op(out, 8, OP_STORE, RDX, OF_NEXT_PROBE(probe_wheres));
+	}
 	write_oldest_way(compiler, cache);
 	emit_store_16(out, RDX, in_hints(compiler, cache, RCX));
 	emit_shift(out, SHIFT_RIGHT, RAX, PROBE_ADDRESS_SHIFT + shift);
@@ -186,7 +192,9 @@ void write_routines(struct compiler *compiler)
 	compiler->probe_miss = out_offset(out);
 	emit_op(out, 8, OP_ADD, RAX, in_tags(compiler, &compiler->simulator->data, RCX));
 	compiler->data_miss = write_plain_miss(compiler, &compiler->simulator->data, pass);
-	compiler->count_run = begin_routine(compiler, (uintptr_t)items_count_run);
+	compiler->count_run = begin_routine(compiler, (uintptr_t)runs_count);
+	emit_ret(out);
+	compiler->move = begin_routine(compiler, (uintptr_t)simulator_move);
 	emit_ret(out);
 	compiler->interpret = begin_routine(compiler, (uintptr_t)interpret_ops);
 	emit_op(out, 4, OP_TEST_BYTE, RAX, in_register(RAX));

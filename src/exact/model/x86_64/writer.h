@@ -12,7 +12,7 @@
 #define RECORD RBX /* as its distance from END, so that a carry tells of that */
 #define SIMULATOR RBP
 #define NOW R12	    /* between steps, later than any use of a line */
-#define ORIGINS R13 /* plus four times NEXT_SITE is that site's origin */
+#define ORIGINS R13 /* plus twice NEXT_SITE is the place of that site's pc */
 #define NEXT_SITE R14
 #define END R15
 /* These are set again after each: */
@@ -29,6 +29,9 @@
 #define PROBE_BIAS (LONGEST_ACCESS << PROBE_ADDRESS_SHIFT)
 
 #define FIELD(name) in_memory(SIMULATOR, offsetof(struct simulator, name))
+#define OF_NEXT_PROBE(name)                                                                        \
+	in_memory(NEXT_PROBE, offsetof(struct simulator, origins[0].name) -                        \
+				      offsetof(struct simulator, misses.batches))
 #define IN_COMPILER(name)                                                                          \
 	(offsetof(struct simulator, compiler_room) + offsetof(struct compiler, name))
 
@@ -51,7 +54,7 @@ struct compiler {
 	const struct step *step; /* whose ops are being written */
 	bool has_used_data;	 /* at the time in NOW */
 	struct out code, stubs;
-	uint32_t run, leave, interpret, count_run, routines_end; /* offsets in the code */
+	uint32_t run, leave, interpret, count_run, move, routines_end; /* offsets in the code */
 	/* So are these. The last takes rax and rcx as a probe of data leaves them. */
 	uint32_t miss, code_miss, data_miss, probe_miss;
 	VEC(struct sleeper) sleepers;
@@ -102,6 +105,8 @@ void write_routines(struct compiler *compiler);
 void write_body(struct compiler *compiler, struct step *step);
 /* A fetch, or an access to a fixed address. Its first line may be known to have been used last. */
 void write_fixed(struct compiler *compiler, const struct op *op, bool has_first_line);
+/* As simulator_move(), to the record's context. */
+void write_move(struct compiler *compiler);
 uint64_t line_of(const struct first_level *cache, uint64_t address);
 
 /* compiler.c. Lists a conditional branch, which has gone this way before. */
