@@ -122,6 +122,28 @@ TEST(mean_is_no_better_than_its_worst_run)
 		   "<not counted>,,branches,0.00%,500000000,100.00,,\n");
 }
 
+TEST(runs_of_nearly_equal_time_fit_80_columns)
+{
+	AUTO(sample_free) struct sample sample = { 0 };
+	AUTO(measurement_free) struct measurement mean = { 0 };
+	AUTO(series_free) struct series series = { 0 };
+	char text[2048] = "";
+	struct stat_view view = { .out = fmemopen(text, sizeof(text), "w"),
+				  .subject = "it",
+				  .brief = true };
+
+	fill(&sample, "cycles", (uint64_t[EVENTS_MAX]){ 90 });
+	series_add(&series, &sample.measurement);
+	sample.measurement.elapsed_ns += 1000;
+	series_add(&series, &sample.measurement);
+	series_take_mean(&series, SPLIT_NONE, &mean);
+	mean.translated = true;
+	stat_write(&view, &(struct stat_sheet){ .measurement = &mean, .series = &series });
+	fclose(view.out);
+	assert_non_null(strstr(text, "\n        2.00000050 +- 0.00000050 seconds time elapsed  "
+				     "( +-  0.00% ) (disturbed)\n"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -129,6 +151,7 @@ int main(void)
 		cmocka_unit_test(counts_of_different_executions_are_not_divided),
 		cmocka_unit_test(scaled_count_never_shows_100_percent),
 		cmocka_unit_test(mean_is_no_better_than_its_worst_run),
+		cmocka_unit_test(runs_of_nearly_equal_time_fit_80_columns),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -366,8 +366,10 @@ static void write_run_table(FILE *out, const struct series *series, int decimals
 static void write_mean_time(const struct stat_view *view, const struct series *series)
 {
 	double error = spread_error(&series->elapsed) / 1e9;
-	/* Three digits of the error, as perf shows. */
-	int decimals = error > 0 ? (int)fmax(fmin(2 - floor(log10(error)), 9), 0) : 9;
+	/* Three digits of the error, as perf shows. With nine decimals, a mark would not fit the
+	 * line. */
+	int most = view->brief ? 8 : 9;
+	int decimals = error > 0 ? (int)fmax(fmin(2 - floor(log10(error)), most), 0) : most;
 
 	if (view->run_table)
 		write_run_table(view->out, series, decimals);
