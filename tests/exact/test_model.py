@@ -64,6 +64,13 @@ def test_compiled_steps_give_what_interpreted_ones_do(program, caches):
     assert modelled(measure(executable, flags=flags)) == modelled(interpreted)
 
 
+@pytest.mark.slow
+def test_steps_beyond_the_room_for_compiled_ones_give_the_same(program):
+    executable = program("exact/many_steps.S")
+    interpreted = measure(executable, flags=ALL, env=NO_COMPILER)
+    assert modelled(measure(executable, flags=ALL)) == modelled(interpreted)
+
+
 def test_a_profile_has_each_cost_at_its_instruction(stepped, data):
     natively(TALLY, "record", "-o", data, "-e", ",".join(EVENTS), stepped[0])
     text = natively(TALLY, "script", "-i", data, "-F", "event,period,ip").output.decode()

@@ -11,7 +11,7 @@
 
 _Static_assert(BATCH_PROBES < 1 << FIELD_BITS, "a batch fits a field");
 
-/* Each is followed by the last level's. */
+/* The cost of each field. The last level's is the one after it. */
 static const enum cost tallied[] = { COST_READ_L1_MISSES, COST_WRITE_L1_MISSES,
 				     COST_FETCH_L1_MISSES, COST_STREAMED_L1_MISSES };
 
@@ -56,13 +56,12 @@ static NEVER_INLINE void make_room(struct simulator *simulator, struct recent_mi
 static ALWAYS_INLINE void gather(struct simulator *simulator, struct origin origin,
 				 struct tallies more)
 {
-	struct recent_miss *recent =
-		&simulator->origins
-			 ->recent[origin_hash(origin) * GOLDEN_RATIO >> (64 - RECENT_BITS)];
+	size_t place = origin_hash(origin) * GOLDEN_RATIO >> (64 - RECENT_BITS);
+	struct recent_miss *recent = &simulator->origins->recent[place];
+	uint64_t differs = (recent->origin.pc ^ origin.pc) | (recent->origin.where ^ origin.where);
+	uint64_t held = recent->tallies.first_level;
 
-	if (UNLIKELY((recent->origin.pc ^ origin.pc) | (recent->origin.where ^ origin.where) |
-			     (recent->tallies.first_level & HALF_FULL) ||
-		     !recent->tallies.first_level))
+	if (UNLIKELY(differs | (held & HALF_FULL) || !held))
 		make_room(simulator, recent, origin);
 	recent->tallies.first_level += more.first_level;
 	recent->tallies.last_level += more.last_level;
@@ -138,8 +137,7 @@ static ALWAYS_INLINE void settle_with(struct simulator *simulator, struct cache_
 	add_tallies(&simulator->misses.totals, sum);
 }
 
-/* The default shape has loops of its own, where constants take the place of divisions and shifts.
- */
+/* The default shape has loops of its own, with constants for its masks and shifts. */
 void misses_settle(struct simulator *simulator, const void *batch, size_t size)
 {
 	const struct cache_shape usual =

@@ -15,8 +15,8 @@ struct simulator_config {
 	/* Also reads, writes and branches, which is slower. Without it, their totals mean nothing.
 	 */
 	bool accesses_by_address;
-	bool has_tree; /* `by_address`, and the high half of a context is a node of a tree of calls
-			*/
+	/* Only `by_address`: the high half of a context is a node in a tree of calls. */
+	bool has_tree;
 	/* The engine's own memory at an offset in the zone, or NULL. Called on any thread. */
 	const void *(*look)(void *context, uint64_t offset, size_t size);
 	void *context;

@@ -87,7 +87,8 @@ struct simulator {
 	} open;
 	struct compiler *compiler;
 	bool lacks_compiler;
-	size_t compiled_size, turned_away;
+	size_t compiled_size;
+	size_t turned_away; /* steps that compiled code has lacked since its room was full */
 	struct call_site {
 		uint64_t sp, pc;
 	} call_sites[CALL_SITES];     /* the latest, by the callee's stack pointer */

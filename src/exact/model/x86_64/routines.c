@@ -117,9 +117,8 @@ static void write_oldest_way(struct compiler *compiler, const struct first_level
 	emit_op(out, 4, OP_LEA, RDX, in_array(RDX, SPARE, 0, 2 * USUAL_WAYS));
 }
 
-/* Goes on if the hint shows that the line of the address in rax is not cached. Leaves its index in
- * rcx. */
-static void write_unless_searched(struct compiler *compiler, const struct first_level *cache)
+/* Goes on if its hint shows that the line of rax is not cached, with the hint's index in rcx. */
+static void write_check_of_absence(struct compiler *compiler, const struct first_level *cache)
 {
 	struct out *out = &compiler->code;
 
@@ -153,7 +152,7 @@ static uint32_t write_plain_miss(struct compiler *compiler, const struct first_l
 		emit_with_value(out, 4, GROUP1_COMPARE, in_register(SPARE), 1 << shift);
 		emit_branch(out, IF_NOT_BELOW, compiler->miss);
 	}
-	write_unless_searched(compiler, cache);
+	write_check_of_absence(compiler, cache);
 	write_whole_probe(out);
 	emit_op(out, 8, OP_STORE, RDX, in_memory(NEXT_PROBE, 0));
 	if (has_contexts(compiler->simulator)) {
@@ -189,7 +188,7 @@ void write_routines(struct compiler *compiler)
 	uint32_t pass = begin_routine(compiler, (uintptr_t)stages_pass_probes);
 	emit_ret(out);
 	compiler->code_miss = write_plain_miss(compiler, &compiler->simulator->code, pass);
-	compiler->probe_miss = out_offset(out);
+	compiler->probe_miss = out_offset(out); /* which goes on into the next */
 	emit_op(out, 8, OP_ADD, RAX, in_tags(compiler, &compiler->simulator->data, RCX));
 	compiler->data_miss = write_plain_miss(compiler, &compiler->simulator->data, pass);
 	compiler->count_run = begin_routine(compiler, (uintptr_t)runs_count);

@@ -24,7 +24,9 @@
 #define WAY_NUMBERS 4 /* the vector registers from this on */
 #define SPARE R9      /* is scratch for routines */
 
-/* A routine for a miss takes an address in rax, and in edx what makes its probe of that, plus this.
+/*
+ * A routine for a miss takes an address in rax. edx has the probe as if that address were 0, plus
+ * this, since an instruction can start before it.
  */
 #define PROBE_BIAS (LONGEST_ACCESS << PROBE_ADDRESS_SHIFT)
 

@@ -1,0 +1,25 @@
+/* More steps that run often than the model has room to compile, with two ways into each. */
+#include "asm.inc"
+
+_start:
+	mov r14d, 600
+round:
+	imul ebx, r14d, 1021
+	and ebx, 0x3fff
+	.set step, 0
+	.rept 14000
+	test r14d, 1 << (step % 3)
+	jz 1f
+	cmp al, [rbx + buffer]
+1:
+	.irp distance, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
+	cmp eax, [rbx + buffer + step % 7 * 5000 + \distance * 70]
+	.endr
+	.set step, step + 1
+	.endr
+	dec r14d
+	jnz round
+	exit 0
+
+	.bss
+buffer:	.skip 0x10000
