@@ -2,7 +2,7 @@
 #include "asm.inc"
 
 _start:
-	mov r14d, 600
+	mov r14d, 800
 round:
 	imul ebx, r14d, 1021
 	and ebx, 0x3fff
