@@ -18,7 +18,7 @@ DEBIAN = {
     "coreutils": "sha256sum /bin/sh",
     "python": "python3 -S -c 'print(sorted(str(2**200)), sum(x / 7 for x in range(999)))'",
 }
-GO = PROGRAMS / "exact/arm64_growth.go"
+GO = {"go": "exact/arm64_growth.go", "preempted": "exact/arm64_preempted.go"}
 ATTACH = f"""
 mkfifo $job/in; ./scopes wait <$job/in & waiter=$!; exec 3>$job/in; sleep 1
 {natively("tally stat --engine=exact -e instructions:u,branches:u -j -o $job/counts")} -p $! &
@@ -35,7 +35,9 @@ def run_programs(folder):
     scopes = compile_for_arm64("exact/arm64_scopes.c", folder / "scopes", *protected)
     commands = dict(DEBIAN)
     if shutil.which("go"):
-        must("env", "GOARCH=arm64", "CGO_ENABLED=0", "go", "build", "-o", folder / "go", GO)
+        build = ["env", "GOARCH=arm64", "CGO_ENABLED=0", "go", "build", "-o"]
+        for name, source in GO.items():
+            must(*build, folder / name, PROGRAMS / source)
         commands["go"] = "./go 2>&1"
     modelled = "--engine=exact -e instructions:u,model/cycles/"
     jobs = {
@@ -61,8 +63,9 @@ def run_programs(folder):
     }
     if "go" in commands:
         jobs["go-scope"] = measured("./go", "--only-in=main.large")
-        jobs["go-calls"] = RECORD.format("--call-graph=exact ./go")
-        jobs["go-calls"] += "; tally report -i $job/data --format=json --sort=symbol"
+        for name in GO:
+            jobs[f"{name}-calls"] = RECORD.format(f"--call-graph=exact ./{name}")
+            jobs[f"{name}-calls"] += "; tally report -i $job/data --format=json --sort=symbol"
     jobs |= {name: measured("./scopes run", f"--only-in={name}") for name in SCOPED}
     for name, command in commands.items():
         jobs |= {name: measured(command), (name, "native"): natively(command)}
@@ -136,13 +139,19 @@ def test_what_the_model_cannot_follow_gives_a_cause(results, name):
     ] in measurement.refusal
 
 
-def test_go_function_keeps_its_scope_and_its_callers_while_its_stack_grows(results):
+def go_functions(results, name):
     if "go" not in results:
         pytest.skip("there is no go")
-    rows = {
-        row["symbol"]: row
-        for row in json.loads(results["go-calls"].outcome.output)["events"][0]["rows"]
-    }
+    rows = json.loads(results[f"{name}-calls"].outcome.output)["events"][0]["rows"]
+    return {row["symbol"]: row for row in rows}
+
+
+def test_preemption_adds_no_call_of_a_go_function(results):
+    assert go_functions(results, "preempted")["main.leaf"]["calls"] == 1_000_000
+
+
+def test_go_function_keeps_its_scope_and_its_callers_while_its_stack_grows(results):
+    rows = go_functions(results, "go")
     assert [rows[f"main.{name}"]["calls"] for name in ("large", "spin")] == [1, 2]
     spun = rows["main.spin"]["self"] / 2
     assert spun < rows["main.large"]["children"] < 1.5 * spun

@@ -225,6 +225,9 @@ void strands_leap(struct task *task, const struct arrival_state *to)
 	if (leap == LEAP_SHIFT) {
 		if (to->sp != from)
 			frames_cut(task, to->pc);
+	} else if (leap == LEAP_BACK) {
+		/* A frame at the stack pointer itself is that of the leaf that was interrupted. */
+		frames_unwind(task, (struct range){ to->sp - SLACK, to->sp });
 	} else if (stays_on_stack(&task->account.strand, leap, from, to->sp)) {
 		frames_unwind(task, (struct range){ from, to->sp + 1 });
 	} else {

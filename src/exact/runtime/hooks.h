@@ -68,6 +68,7 @@ enum leap {
 	LEAP_SWITCH, /* it goes to another stack */
 	LEAP_BORROW, /* it makes a call on another stack */
 	LEAP_SHIFT,  /* the stack's contents are exchanged, as by greenlet */
+	LEAP_BACK, /* it ends a call that a signal has made up, as Go's preemption does on arm64 */
 };
 
 /* Where the parts are whose size depends on the mode. Each ends where the next begins. */

@@ -28,6 +28,14 @@ static struct block *next_transfer(struct block *block, bool past_conditionals)
 	return NULL;
 }
 
+static bool ends_preemption(const struct unit *unit, const struct block *block)
+{
+	const struct instruction *last = block->length ? block_last(block) : NULL;
+
+	return last && last > unit->instructions && instruction_end(last - 1) == last->pc &&
+	       returns_from_preemption(last[-1].bytes, last->bytes);
+}
+
 /*
  * A load from memory is always a change of stack. One from a register is mostly the start or end
  * of an array on the stack, unless control leaves at once.
@@ -78,6 +86,10 @@ void unit_place_hooks(struct unit *unit)
 		block->hooks.enters_function = tags & PLACE_FUNCTION;
 		block->hooks.enters_switch = tags & (PLACE_SWITCH | PLACE_SCHEDULER);
 		place_leap(block, flags);
+		if (ends_preemption(unit, block)) {
+			block->hooks.leap = LEAP_BACK;
+			block->hooks.ends_leap = true;
+		}
 	}
 	if (flags & HOOKS_CONTEXTS && is_called)
 		unit->blocks->hooks.enters_function =

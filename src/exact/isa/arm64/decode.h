@@ -152,5 +152,11 @@ static inline bool loads_sigreturn(const uint8_t *bytes)
  */
 bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t *setter);
 
+/* add sp, sp, #N and br x27: how Go goes back to the code that a signal has preempted. */
+static inline bool returns_from_preemption(const uint8_t *earlier, const uint8_t *last)
+{
+	return word_at(last) == 0xd61f0360 && (word_at(earlier) & 0xffc003ff) == 0x910003ff;
+}
+
 /* Of one from SHAPE_CPU_QUERY on. */
 enum special shape_special(const struct shape *shape, const uint8_t *bytes);

@@ -131,5 +131,12 @@ static inline bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t
 	return false;
 }
 
+/* Go's preemption ends in a plain return here. */
+static inline bool returns_from_preemption(const uint8_t *earlier, const uint8_t *last)
+{
+	(void)earlier, (void)last;
+	return false;
+}
+
 /* Of one from SHAPE_CPU_QUERY on. */
 enum special shape_special(const struct shape *shape, const uint8_t *bytes);
