@@ -159,6 +159,7 @@ def test_busy_threads_survive_many_visits(program):
                 tally.process.send_signal(signal.SIGINT)
                 assert tally.finish().refusal is None
             assert not caches(process.pid)
+            assert process.poll() is None, process.stdout.read()
         output, _ = process.communicate(timeout=TIMEOUT)
     assert Outcome.of(process.returncode, output) == PASSED
 

@@ -3,6 +3,7 @@
 #include "exact/state/space.h"
 #include "host/files.h"
 
+#include <signal.h>
 #include <string.h>
 
 struct task *task_get(struct exact *exact, pid_t tid)
@@ -122,6 +123,21 @@ void task_queue(struct exact *exact, const struct trace_event *event)
 	task->last_stop = event->status;
 	task->is_replaced = trace_stop_of(event->status) == TRACE_EXEC &&
 			    trace_former_tid(event->tid) != event->tid;
+}
+
+void task_interrupt(struct task *task)
+{
+	struct exact *exact = task->exact;
+
+	if (task->stopped || task->interrupted)
+		return;
+	task->interrupted = trace_interrupt(task->tid) || task->tid == task->pid;
+	/* In its execve a thread takes its leader's id, and if it is killed then, never says so. */
+	if (task->interrupted || trace_interrupt(task->pid))
+		return;
+	task->interrupted = true;
+	VEC_PUSH(&exact->events, (struct trace_event){ .tid = task->tid, .status = SIGKILL });
+	sem_post(&exact->wake);
 }
 
 bool task_is_overtaken(const struct task *task)

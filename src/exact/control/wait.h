@@ -19,6 +19,8 @@ void task_expect(const struct task *task);
 /* Notes an event, and queues it for the tracer's loop. */
 void task_queue(struct exact *exact, const struct trace_event *event);
 
+/* Unless it has stopped, it does so before it comes back from the kernel. */
+void task_interrupt(struct task *task);
 /* Whether it has been killed since the stop that is being handled. */
 bool task_is_overtaken(const struct task *task);
 /* Notes that it is no longer in the stop that is being handled. False if it is overtaken. */

@@ -202,6 +202,7 @@ struct exact {
 	bool wants_reading, wants_harvest, done;
 	struct {
 		uint64_t waited_ns, looked_ns;
+		bool has_begun;
 	} leaving;
 	bool lingers, is_abandoned;	/* see supervise/leaving.h; by the caller */
 	bool has_entry_point;		/* of the first program */

@@ -3,6 +3,7 @@
 #include "exact/account/account.h"
 #include "exact/account/records.h"
 #include "exact/control/machine.h"
+#include "exact/control/wait.h"
 #include "exact/supervise/switching.h"
 #include "exact/supervise/task.h"
 #include "target/front.h"
@@ -11,6 +12,19 @@
 #define LOOK_AGAIN_NS 50000000
 #define PATIENCE_WITH_VFORK_NS 300000000
 #define PATIENCE_NS 1800000000
+
+void leaving_interrupt_all(struct exact *exact)
+{
+	exact->leaving.has_begun = true;
+	EACH_TASK(task, exact)
+		task_interrupt(task);
+}
+
+void leaving_begin(struct exact *exact)
+{
+	if (!exact->leaving.has_begun)
+		leaving_interrupt_all(exact);
+}
 
 static bool is_parked(const struct task *task)
 {

@@ -6,6 +6,13 @@
 
 #include "exact/state/engine.h"
 
+void leaving_interrupt_all(struct exact *exact);
+/*
+ * Before a task is let go. Nothing sees what it does to its code from then on, so none may run a
+ * translation again. The wish to leave can come at any moment, while others still do.
+ */
+void leaving_begin(struct exact *exact);
+
 /* Releases a held task whose turn it is. Gives when to look again. */
 uint64_t leaving_advance(struct exact *exact);
 

@@ -18,6 +18,7 @@
 #include "exact/memory/write_protect.h"
 #include "exact/supervise/closing.h"
 #include "exact/supervise/deferred.h"
+#include "exact/supervise/leaving.h"
 #include "exact/supervise/step.h"
 #include "exact/supervise/storm.h"
 #include "exact/supervise/switching.h"
@@ -41,6 +42,7 @@ static void release(struct task *task)
 {
 	bool may_read_code = !task->space || !task->space->serves_own_code;
 
+	leaving_begin(task->exact);
 	/* An ignored signal for a thread that is still traced can wake one that no longer is. */
 	if (task->released_last || (may_read_code && machine_is_in_fragile_wait(task))) {
 		task->held = true;

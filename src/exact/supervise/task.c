@@ -6,6 +6,7 @@
 #include "exact/control/awaited.h"
 #include "exact/control/forced.h"
 #include "exact/control/machine.h"
+#include "exact/control/pause.h"
 #include "exact/control/wait.h"
 #include "exact/memory/exposure.h"
 #include "exact/memory/space.h"
@@ -270,6 +271,9 @@ void task_release(struct task *task)
 	if (task->expected_in)
 		join(task, task->expected_in);
 	if (task->space) {
+		/* Another thread may be in the middle of placing one. */
+		if (task->space->code_map.guards.count)
+			space_try_pause(task->space);
 		guards_remove(task, ALL_ADDRESSES);
 		space_remove(task, true);
 	}

@@ -167,21 +167,6 @@ static void seize_target(struct exact *exact)
 		seize_processes(exact);
 }
 
-static void interrupt(struct task *task)
-{
-	struct exact *exact = task->exact;
-
-	if (task->stopped || task->interrupted)
-		return;
-	task->interrupted = trace_interrupt(task->tid) || task->tid == task->pid;
-	/* In its execve a thread takes its leader's id, and if it is killed then, never says so. */
-	if (task->interrupted || trace_interrupt(task->pid))
-		return;
-	task->interrupted = true;
-	VEC_PUSH(&exact->events, (struct trace_event){ .tid = task->tid, .status = SIGKILL });
-	sem_post(&exact->wake);
-}
-
 static struct task *next_with_errand(struct exact *exact)
 {
 	AUTO(results_unlock) struct exact *locked = results_lock(exact);
@@ -198,10 +183,9 @@ static struct task *next_with_errand(struct exact *exact)
 static void interrupt_wanted_tasks(struct exact *exact)
 {
 	for (struct task *task; (task = next_with_errand(exact));)
-		interrupt(task);
+		task_interrupt(task);
 	if (exact->releasing)
-		EACH_TASK(task, exact)
-			interrupt(task);
+		leaving_interrupt_all(exact);
 }
 
 static void queue_postponed(struct exact *exact)

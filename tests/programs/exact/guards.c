@@ -624,3 +624,55 @@ UNSTEPPED(userfaultfd_supplies_code_as_it_is_reached)
 	change_code();
 	join(&thread);
 }
+
+static volatile bool is_watching;
+
+static void clear_trap_flag(int signal, siginfo_t *info, void *context)
+{
+	SAVED(context, EFL) &= ~0x100;
+}
+
+/* 'w' or '-', as the kernel has it for the lowest mapping. */
+static char may_write(int maps)
+{
+	char line[sizeof("00010000-00110000 rw") - 1] = { 0 };
+
+	CHECK(raw_call(SYS_pread64, maps, (long)line, sizeof(line)) == sizeof(line));
+	return line[sizeof(line) - 1];
+}
+
+static __attribute__((noipa)) int write_and_call(int maps, char when, char *where)
+{
+	while (may_write(maps) != when)
+		;
+	*where = 9;
+	return call();
+}
+
+/* The first time leaves nothing to be translated at the second. */
+static int change_code_once_it_is_writable(void *unused)
+{
+	int maps = open("/proc/self/maps", O_RDONLY);
+
+	CHECK(write_and_call(maps, may_write(maps), &(char){ 0 }) == 1);
+	is_watching = true;
+	CHECK(write_and_call(maps, 'w', code + 1) == 9);
+	return 0;
+}
+
+/* The other areas keep the engine busy with their guards, once it has removed the first. */
+REFUSED(thread_changes_its_code_while_another_is_let_go, "trap flag")
+{
+	for (int i = 500; i >= 0; i--) {
+		area = map(i ? map(NULL, 2 * LARGE, PROT_NONE) : (void *)0x10000, LARGE, RWX);
+		code = memcpy(area, FUNCTION(1), SIZE);
+		CHECK(call() == 1);
+	}
+	handle(SIGTRAP, clear_trap_flag, 0);
+	start(&thread, change_code_once_it_is_writable, NULL);
+	while (!is_watching)
+		;
+	usleep(10000);
+	__asm__ volatile("pushf; orq $0x100, (%%rsp); popf; nop; nop" ::: "memory");
+	join(&thread);
+}
