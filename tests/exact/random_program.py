@@ -97,6 +97,10 @@ class Generator:
     def some_detours(self):
         return [self.expand(piece, 1) for piece in self.pieces.DETOURS[:3]]
 
+    def new_code_each_round(self):
+        lines = [f"lea {a}, [{a} + {b}]" for a in ("rax", "r10") for b in ("rcx", "r11")]
+        return [self.expand(snippets.NEVER_TWICE % line, 1) for line in lines]
+
     def program(self, pieces):
         parts = ["body:", *pieces(self), "jmp save_registers"]
         parts += [f"{name}: {code}\nret" for name, (_, code) in self.functions.items()]

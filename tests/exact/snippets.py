@@ -151,6 +151,8 @@ FLAT = [
     "j{cc} @else; {flat}; jmp @end; @else: {flat}; @end:",
     "j{cc} @end; j{cc} @end; {line}; j{cc} @end; {line}; @end: fold_flags",
     "j{cc} @next; @next:",
+    # Far more code than the translator expects, so that a short branch over it does not reach.
+    "j{cc} @end; lea r11, [r11 + rcx]; .rept 5; mov ah, [rip + above]; .endr; @end:",
     "jmp @forth; @back: {line}; jmp @end; @forth: {line}; j{cc} @back; @end:",
     "jrcxz @end; {line}; @end:",
     "jecxz @end; {line}; @end:",
@@ -216,6 +218,14 @@ DETOURS = [
     faulting("mov eax, {i7}; call [rax]"),
     faulting("lea rsi, [rip + noise]; lea rdi, [rip + above + 4090]; mov ecx, 9; rep movsb"),
 ]
+
+# Each round takes another of 1,024 ways. Each is longer than a unit, and so has an exit to link.
+NEVER_TWICE = (
+    ".pushsection .data; @turn: .long 0; .popsection; imul eax, [rip + @turn], 2048; "
+    "inc dword ptr [rip + @turn]; lea rdx, [rip + @first]; add rdx, rax; jmp rdx; "
+    ".balign 2048; @first: .rept 1024; .rept 365; %s; .endr; jmp @end; .balign 2048; .endr; "
+    "@end: fold rcx; fold r10; fold r11"
+)
 
 LOOP = "push r14; mov r14d, {n}; %s; pop r14"
 ANY = [

@@ -64,6 +64,12 @@ def test_random_program_is_exact_in_every_condition(step, tmp_path, seed):
     assert mix.items() >= mix_of(subject.once.steps).items()
 
 
+def skip_without_breakpoints(subject):
+    at_body = settings(breakpoint=True) + rounds_at([symbols(subject.executable)["body"]])
+    if State.parse(natively(subject.executable, input=at_body).output).alarms != 1:
+        pytest.skip("this user gets no hardware breakpoints here")
+
+
 def offsets_in_use(pid):
     """Every address in the caches that is at, or just before, a byte other than 0."""
     offsets = []
@@ -91,10 +97,7 @@ def test_signal_at_every_offset_of_translated_code(step, tmp_path, seed, pieces,
     """A hardware breakpoint moves through the cache, a byte each round, and sends the signal."""
     subject = Subject(step, random_program.build(tmp_path, seed, pieces))
     setting = settings(breakpoint=True, checked=checked)
-    at_body = rounds_at([symbols(subject.executable)["body"]])
-    if State.parse(natively(subject.executable, input=setting + at_body).output).alarms != 1:
-        pytest.skip("this user gets no hardware breakpoints here")
-
+    skip_without_breakpoints(subject)
     with session(subject.executable, events=events, env={"TALLY_CACHE_KB": "4096"}) as tally:
         tally.process.stdin.write(setting + rounds(3))
         eventually(lambda: is_reading_input(tally.command_pid))
@@ -102,3 +105,24 @@ def test_signal_at_every_offset_of_translated_code(step, tmp_path, seed, pieces,
         state = subject.judge(tally.finish(rounds_at(offsets)), 3 + len(offsets))
     print(len(offsets), state.alarms)
     assert state.alarms > len({step.pc for step in subject.once.steps})
+
+
+def runtime_entry(pid):
+    """The runtime is an ELF file, and its assembly begins at the entry point."""
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for cache in caches(pid):
+            magic, entry = struct.unpack("<4s20xQ", os.pread(memory.fileno(), 32, cache.start))
+            if magic == b"\x7fELF":
+                return cache.start + entry
+    raise AssertionError("it has no runtime")
+
+
+def test_signal_at_every_offset_of_the_way_to_new_code(step, tmp_path):
+    subject = Subject(step, random_program.build(tmp_path, 7, Generator.new_code_each_round))
+    skip_without_breakpoints(subject)
+    with session("--code-cache=none", subject.executable, events=INSTRUCTIONS_ALONE) as tally:
+        tally.process.stdin.write(settings(breakpoint=True) + rounds(1))
+        eventually(lambda: is_reading_input(tally.command_pid))
+        entry = runtime_entry(tally.command_pid)
+        state = subject.judge(tally.finish(rounds_at(range(entry, entry + 1000))), 1001)
+    assert state.alarms > 50

@@ -55,11 +55,12 @@
  * growing. */
 #define SLOT_SUM_INSIDE 576
 #define SLOT_SUM_OUTSIDE 584
-#define SLOT_MASK 592	    /* the signals that the thread blocks: see control/forced.h */
-#define SLOT_READS_MASK 600 /* 32 bits: 1 while the runtime reads a new one from the program */
-#define SLOT_HEAT 604	    /* 32 bits: see `counts_heat` in struct code_page */
-#define SLOT_SIGNALFDS 608  /* the signals of those that it has made: see control/awaited.h */
-#define AREA_STACK_TOP 2544 /* the runtime's stack ends here, and has about 2 kB */
+#define SLOT_MASK 592	      /* the signals that the thread blocks: see control/forced.h */
+#define SLOT_READS_MASK 600   /* 32 bits: 1 while the runtime reads a new one from the program */
+#define SLOT_HEAT 604	      /* 32 bits: see `counts_heat` in struct code_page */
+#define SLOT_SIGNALFDS 608    /* the signals of those that it has made: see control/awaited.h */
+#define SLOT_RESUME_LENDS 616 /* 32 bits: 1 if the code at SLOT_RESUME lends the sum's register */
+#define AREA_STACK_TOP 2544   /* the runtime's stack ends here, and has about 2 kB */
 #define SLOT_COUNTERS (AREA_STACK_TOP + MACHINE_SLOTS_SIZE)
 
 /*
@@ -143,7 +144,7 @@ struct table_state {
 };
 
 /* The start of a translator's window: a hash table with a node for each checked entry. */
-#define WINDOW_BUCKETS 64
+#define WINDOW_BUCKETS 128
 struct node {
 	uint64_t pc;
 	uint32_t code, next; /* offsets in the window */

@@ -63,7 +63,7 @@
 	mov gs:[SLOT_ARGUMENTS + 40], r9
 	.endm
 
-	start_runtime link_without_temp
+	start_runtime link_without_temp, link_lending, link_lending_without_temp
 
 /* An indirect branch found the wrong entry, or none. r11 is its target, and rcx is in its slot. */
 miss_return:
@@ -111,6 +111,7 @@ enter_with_some_saved:
 	mov gs:[SLOT_R12 + 16], r14
 	mov gs:[SLOT_R12 + 24], r15
 	state STATE_IN_C
+	mov dword ptr gs:[SLOT_RESUME_LENDS], 0
 	mov rdi, gs:[SLOT_SELF]
 	lea rsp, [rdi + AREA_STACK_TOP]
 	call runtime_main
@@ -118,6 +119,8 @@ enter_with_some_saved:
 	mov rdi, gs:[SLOT_ARGUMENTS]
 	mov rsi, gs:[SLOT_ARGUMENTS + 8]
 	restore_r10
+	cmp dword ptr gs:[SLOT_RESUME_LENDS], 0
+	cmovne r10, gs:[SLOT_R10]
 	mov r8, gs:[SLOT_ARGUMENTS + 32]
 	mov r9, gs:[SLOT_ARGUMENTS + 40]
 	mov rbx, gs:[SLOT_RBX]
@@ -160,6 +163,16 @@ link_without_temp:
 	mov gs:[SLOT_EXIT], r11
 	mov dword ptr gs:[SLOT_REQUEST], REQUEST_LINK
 	jmp enter
+
+link_lending:
+	state (STATE_STOLEN | STATE_EXIT_IN_SCRATCH)
+	mov gs:[SLOT_TEMP], rcx
+link_lending_without_temp:
+	state (STATE_STOLEN | STATE_EXIT_IN_SCRATCH | STATE_TEMP)
+	mov gs:[SLOT_R10], r10
+	mov r10, gs:[SLOT_SUM]
+	state (IN_HOOK | STATE_TEMP)
+	jmp link_without_temp
 
 /* r11 is the address of a struct hook_descriptor. */
 hook:

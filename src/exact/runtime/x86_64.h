@@ -29,7 +29,9 @@
 #define MACHINE_SLOTS_SIZE (8 * LANDINGS + 16 * SPARE_LANDINGS)
 
 #define GATE_LINK_WITHOUT_TEMP 7 /* rcx is in its slot already */
-#define GATE_COUNT 8
+#define GATE_LINK_LENDING 8	 /* r10 is the program's */
+#define GATE_LINK_LENDING_WITHOUT_TEMP 9
+#define GATE_COUNT 10
 
 #define SLOT_CALL_ARGUMENT SLOT_ARGUMENTS /* the first, after the call too */
 #define SLOT_CALL_NUMBER SLOT_RETURN	  /* likewise */

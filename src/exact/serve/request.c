@@ -95,6 +95,7 @@ static bool act_on(struct task *task, const struct translation *result, bool lin
 		/* fall through */
 	case VERDICT_READY:
 		machine_resume_at(task, result->code, linked ? NULL : &result->pc);
+		*slot32(task, SLOT_RESUME_LENDS) = result->lends_sum;
 		return true;
 	case VERDICT_NEEDS_GUARD:
 		return guard_order(task, result->pc);

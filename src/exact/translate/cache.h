@@ -19,7 +19,7 @@
 struct convention {
 	struct debt debt;
 	bool holds_stolen; /* the registers have the program's values, and their slots do not */
-	bool lends_sum;	   /* the same for the sum's register. No exit has this */
+	bool lends_sum;	   /* the same for the sum's register; see EXITS_LEND_SUM */
 	bool holds_temp;   /* and for TEMP_REGISTERS, if the mode takes them */
 };
 
@@ -71,6 +71,7 @@ struct exit {
 	uint32_t next_waiting; /* for the same address; 0 ends the list */
 	struct debt debt;
 	bool holds_stolen : 1; /* bits, so that any byte of a kept image is a valid value */
+	bool lends_sum : 1;
 	bool holds_temp : 1;
 	bool owed : 1; /* see STATE_OWED */
 	uint8_t kind;
@@ -150,7 +151,8 @@ static inline struct convention entry_convention(const struct entry *entry)
 
 static inline struct convention exit_convention(const struct exit *exit)
 {
-	return (struct convention){ exit->debt, exit->holds_stolen, false, exit->holds_temp };
+	return (struct convention){ exit->debt, exit->holds_stolen, exit->lends_sum,
+				    exit->holds_temp };
 }
 
 static inline bool exit_has_temp_in_slot(const struct translator *cache, const struct exit *exit)
@@ -172,6 +174,8 @@ static inline uint64_t page_of(uint64_t address)
 {
 	return ALIGN_DOWN(address, CODE_PAGE_SIZE);
 }
+
+_Static_assert(WINDOW_BUCKETS >= GATE_COUNT * GATE_SIZE, "the gates fit");
 
 static inline uint32_t gate_of(unsigned request)
 {

@@ -64,9 +64,10 @@ static void cut_run(struct unit *unit, struct run run)
 
 		block[-1].after = at->block = block;
 		block->instructions = at;
-		do
-			at++;
-		while (at < end && !at->leader && at - block->instructions < longest);
+		do {
+			block->registers |= at->shape.registers;
+			block->relatives += shape_is_relative(&at->shape);
+		} while (++at < end && !at->leader && at - block->instructions < longest);
 		block->length = (uint16_t)(at - block->instructions);
 		describe_block(unit, block);
 	}

@@ -72,11 +72,12 @@ static void write_block(struct writer *writer, struct block *block)
 	bool is_hooked = writer->cache->config.mode.hooks;
 	struct debt step = debt_minus(block_debt(block), block->out.debt);
 	struct payment payment;
+	bool is_awaited = block->last_forward || block->last_short;
 
-	if (block->is_target || block->predecessors > 1 || block->last_forward)
+	if (block->is_target || block->predecessors > 1 || is_awaited)
 		writer->known_at = writer->intact_at = NULL;
 	block->code = out_offset(&writer->out);
-	if (block->last_forward)
+	if (is_awaited)
 		link_forward_branches(writer, block);
 	writer->pc = block->pc;
 	writer->debt = block->in.debt;
@@ -156,13 +157,13 @@ static void add_entries(struct unit *unit)
 	add_entry(unit, first, unit->entry, unit->arrival);
 }
 
-void unit_generate(struct unit *unit)
+bool unit_generate(struct unit *unit)
 {
 	struct translator *cache = unit->cache;
 	struct detour detours[UNIT_DETOURS];
 	uint32_t first_stub = cache->stubs_end;
 
-	unit->entry = unit->code = ALIGN_UP(cache->code_end, 16);
+	unit->entry = unit->code = ALIGN_UP(cache->code_end, UNIT_ALIGNMENT);
 	VEC_PUSH(&cache->units,
 		 (struct unit_record){ unit->pc, unit->code, (uint32_t)cache->marks.count });
 	struct writer writer = {
@@ -186,6 +187,8 @@ void unit_generate(struct unit *unit)
 	cache->code_end = out_offset(&writer.out);
 	cache_publish_code(cache, first_stub, cache->stubs_end);
 	cache_publish_code(cache, unit->code, cache->code_end);
-	if (unit->instruction_count)
+	unit->was_misjudged = writer.fell_short;
+	if (unit->instruction_count && !writer.fell_short)
 		add_entries(unit);
+	return !writer.fell_short;
 }

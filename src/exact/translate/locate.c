@@ -41,7 +41,7 @@ static bool locate_in_stub(const struct translator *cache, uint32_t offset,
 	bool at_start = offset == stub_of(cache, id);
 	if (!at_start || !exit->holds_stolen)
 		location->state |= STATE_STOLEN;
-	if (mode_takes_sum(&cache->config.mode))
+	if (mode_takes_sum(&cache->config.mode) && !exit->lends_sum)
 		location->state |= STATE_SUMMING;
 	if (exit_has_temp_in_slot(cache, exit))
 		location->state |= STATE_TEMP;

@@ -8,6 +8,7 @@
 #include "exact/translate/unit.h"
 
 #define LARGEST_DEBT 2000 /* so that none overflows, however many units hand it on */
+#define NEAR_EXIT 0x4000ull
 
 struct planner {
 	struct unit *unit;
@@ -21,15 +22,6 @@ struct planner {
 static bool ends_at_boundary(const struct block *block)
 {
 	return block->ending >= SHAPE_CALL && block->ending != SHAPE_JUMP;
-}
-
-static uint32_t registers_of(const struct block *block)
-{
-	uint32_t registers = 0;
-
-	for (unsigned i = 0; i < block->length; i++)
-		registers |= block->instructions[i].shape.registers;
-	return registers;
 }
 
 static bool is_latch(const struct block *block)
@@ -56,12 +48,25 @@ static void find_use_in_loop(struct block *head, const struct block *latch)
 	}
 }
 
+static uint32_t lent_at_exits(uint32_t registers)
+{
+	return EXITS_LEND_SUM ? registers : registers & ~SUM_REGISTERS;
+}
+
+/* An exit that is close by leads on into the same large function, which will use them again. */
+static uint32_t used_along(const struct block *from, const struct edge *edge)
+{
+	if (edge->block)
+		return edge->block->used_soon;
+	return edge->pc - from->pc + NEAR_EXIT < 2 * NEAR_EXIT ? lent_at_exits(~0u) : 0;
+}
+
 static uint32_t used_after(const struct block *block)
 {
 	if (ends_at_boundary(block))
 		return 0;
-	return (block->next.block ? block->next.block->used_soon : 0) |
-	       (block->taken.block ? block->taken.block->used_soon : 0);
+	return (block->has_next ? used_along(block, &block->next) : 0) |
+	       (block->has_taken ? used_along(block, &block->taken) : 0);
 }
 
 static struct convention lending(struct debt debt, uint32_t registers)
@@ -77,7 +82,7 @@ static struct convention lending(struct debt debt, uint32_t registers)
 static void find_uses(struct unit *unit, uint32_t registers)
 {
 	for (struct block *block = unit->blocks; block; block = block->after)
-		block->used = registers_of(block) & registers;
+		block->used = block->registers & registers;
 	for (struct block *block = unit->blocks; block; block = block->after)
 		if (is_latch(block))
 			find_use_in_loop(block->taken.block, block);
@@ -86,7 +91,7 @@ static void find_uses(struct unit *unit, uint32_t registers)
 		for (struct block *block = unit->blocks + unit->block_count;
 		     block-- > unit->blocks;)
 			block->used_soon =
-				block->used | block->used_in_loop |
+				block->used | block->used_in_loop | registers_lent(block->in) |
 				(used_after(block) & (block->is_innermost ? TEMP_REGISTERS : ~0u));
 }
 
@@ -166,7 +171,7 @@ static struct block *connect(struct planner *planner, struct edge *edge, struct 
 
 	if (!to)
 		return adapt(planner->unit, edge, out,
-			     lending(out.debt, registers_lent(out) & ~SUM_REGISTERS));
+			     lending(out.debt, lent_at_exits(registers_lent(out))));
 	if (!to->has_in) {
 		/* `out` can be another unit's convention, and lend what this one may not. */
 		uint32_t kept = to->is_innermost || to->is_loop_head
@@ -221,7 +226,7 @@ void unit_plan(struct unit *unit)
 {
 	struct planner planner;
 
-	if (unit->registers & lendable_registers(unit))
+	if ((unit->registers | registers_lent(unit->start)) & lendable_registers(unit))
 		find_uses(unit, lendable_registers(unit));
 	planner.unit = unit;
 	planner.queue[0] = planner.last = unit->blocks;

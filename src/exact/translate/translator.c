@@ -22,22 +22,15 @@ static bool has_room(const struct translator *cache)
 	       cache->blocks.count + UNIT_BLOCKS <= cache->config.most_blocks;
 }
 
-static uint32_t make_unit(struct translator *cache, enum arrival arrival, struct convention start,
-			  uint8_t revision, struct translation *result)
+/* Gives its entry, or 0. */
+static uint32_t build(struct unit *unit, struct translation *result)
 {
-	struct unit *unit = workspace ? workspace : (workspace = NEW(struct unit));
-
-	if (!has_room(cache)) {
+	if (!has_room(unit->cache)) {
 		result->verdict = VERDICT_FULL;
 		return 0;
 	}
-	unit->cache = cache;
-	unit->pc = result->pc;
-	unit->arrival = arrival;
-	unit->start = start;
-	unit->revision = revision;
 	unit_discover(unit, result);
-	if (result->verdict == VERDICT_ELSEWHERE && arrival >= ARRIVE_DIRECT) {
+	if (result->verdict == VERDICT_ELSEWHERE && unit->arrival >= ARRIVE_DIRECT) {
 		result->verdict = VERDICT_READY;
 		unit_make_bridge(unit);
 		unit_place_hooks(unit);
@@ -48,8 +41,23 @@ static uint32_t make_unit(struct translator *cache, enum arrival arrival, struct
 	} else {
 		return 0;
 	}
-	unit_generate(unit);
-	return unit->entry;
+	return unit_generate(unit) ? unit->entry : 0;
+}
+
+static uint32_t make_unit(struct translator *cache, enum arrival arrival, struct convention start,
+			  uint8_t revision, struct translation *result)
+{
+	struct unit *unit = workspace ? workspace : (workspace = NEW(struct unit));
+
+	unit->cache = cache;
+	unit->pc = result->pc;
+	unit->arrival = arrival;
+	unit->start = start;
+	unit->revision = revision;
+	unit->was_misjudged = false;
+	uint32_t entry = build(unit, result);
+
+	return unit->was_misjudged ? build(unit, result) : entry;
 }
 
 static uint32_t translate(struct translator *cache, enum arrival arrival, struct convention start,
@@ -81,6 +89,7 @@ bool translator_link(struct translator *cache, uint64_t stub, struct translation
 		.pc = exit.pc,
 		.code = cache->config.code.address,
 		.pending = { exit.debt.instructions, exit.debt.branches },
+		.lends_sum = exit.lends_sum,
 	};
 	if (exit.kind == EXIT_STALE || exit.kind == EXIT_TRACE_FULL) {
 		result->verdict = exit.kind == EXIT_STALE ? VERDICT_STALE : VERDICT_TRACE_FULL;

@@ -53,6 +53,8 @@ struct block {
 	uint16_t predecessors;
 	bool dead_flags; /* see struct entry */
 	struct block_hooks hooks;
+	uint32_t registers; /* of its instructions */
+	uint16_t relatives; /* how many of them have an operand that is relative to the pc */
 	/* From the plan. */
 	/* Of the engine's registers: those used here or before a boundary, and in its inner loop.
 	 */
@@ -64,6 +66,8 @@ struct block {
 	/* From the generator, unless they are in another unit; 0 until then. */
 	uint32_t code, call_site, landing;
 	uint32_t last_forward; /* the site of a branch to it, which holds the site before, or 0 */
+	uint32_t last_short;   /* the same for short ones, which hold a distance */
+	uint32_t guessed_code; /* from the unit's, before any is written */
 };
 
 struct unit {
@@ -73,6 +77,7 @@ struct unit {
 	struct convention start;
 	struct code_page source; /* but for the bytes */
 	bool checked;
+	bool was_misjudged; /* a short branch did not reach */
 	uint8_t revision;   /* how many checks have failed on the way here */
 	uint32_t registers; /* of all its instructions */
 	unsigned instruction_count, run_count, block_count;
@@ -91,7 +96,8 @@ void unit_cut(struct unit *unit);
 void unit_plan(struct unit *unit);
 /* In place of those two: a unit with no instructions, which jumps to its pc through the table. */
 void unit_make_bridge(struct unit *unit);
-void unit_generate(struct unit *unit);
+/* False if it was misjudged. Nothing leads to its code then, and a second attempt cannot fail. */
+bool unit_generate(struct unit *unit);
 
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {

@@ -32,6 +32,7 @@ struct writer {
 	bool is_summing;      /* see STATE_SUMMING */
 	bool temp_in_slot;    /* only if the mode takes it */
 	bool owed;	      /* see STATE_OWED */
+	bool fell_short;      /* some branch could not reach its block */
 	bool in_run;	      /* the last mark describes the state here too */
 	/* The scratch register holds this address, if no code has been written since `known_at`. */
 	uint64_t scratch_address;

@@ -69,6 +69,11 @@ static inline bool decode(const uint8_t *bytes, size_t size, struct shape *shape
 	return size >= LONGEST_INSTRUCTION && decode_word(word_at(bytes), shape);
 }
 
+static inline bool shape_is_relative(const struct shape *shape)
+{
+	return shape->form == FORM_ADDRESS || shape->form == FORM_LITERAL;
+}
+
 static inline uint32_t bits_of(uint32_t word, unsigned lowest, unsigned count)
 {
 	return word >> lowest & ((1u << count) - 1);

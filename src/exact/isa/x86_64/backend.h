@@ -6,6 +6,8 @@
 #define GATE_SIZE 8
 #define STUB_SIZE 21
 #define CALL_ENTRY_SIZE 4 /* what a direct call runs before the callee's first block */
+#define EXITS_LEND_SUM true
+#define UNIT_ALIGNMENT 64 /* a short function then takes the fewest lines of the CPU's caches */
 
 #define STACK_POINTER RSP
 #define ARGUMENT_REGISTERS RDI, RSI, RDX, RCX
@@ -15,4 +17,5 @@
 struct backend_state {
 	const uint8_t *borrowed_at; /* rcx is in its slot, if no code has been written since */
 	uint32_t missed_return;	    /* the last jump to where a wrong landing leads, or 0 */
+	bool has_guesses;	    /* of where its blocks will be */
 };

@@ -117,6 +117,11 @@ static inline uint64_t shape_target(const struct shape *shape, const uint8_t *by
 	return pc + shape->facts.length + (uint64_t)distance;
 }
 
+static inline bool shape_is_relative(const struct shape *shape)
+{
+	return shape->rip_relative;
+}
+
 static inline enum flag_use shape_flag_use(const struct shape *shape)
 {
 	return shape->ignores_flags ? FLAGS_IGNORED

@@ -3,16 +3,19 @@
 
 #define SHORT_CONDITIONAL 0x70
 
+static unsigned short_form(unsigned opcode)
+{
+	return opcode == OP_JUMP ? SHORT_JUMP : SHORT_CONDITIONAL + opcode - OP_CONDITIONAL;
+}
+
 void write_known_branch(struct out *out, unsigned opcode, uint32_t target)
 {
 	int distance = short_distance(out, target);
 
 	if (!fits_8(distance) || opcode == OP_CALL)
 		emit_branch(out, opcode, target);
-	else if (opcode == OP_JUMP)
-		emit_short_branch(out, SHORT_JUMP, distance);
 	else
-		emit_short_branch(out, SHORT_CONDITIONAL + opcode - OP_CONDITIONAL, distance);
+		emit_short_branch(out, short_form(opcode), distance);
 }
 
 uint32_t write_exit(struct writer *writer, unsigned opcode, struct exit exit)
@@ -23,6 +26,16 @@ uint32_t write_exit(struct writer *writer, unsigned opcode, struct exit exit)
 	cache->exits.items[id].site =
 		emit_patchable_branch(&writer->out, opcode, stub_of(cache, id));
 	return id;
+}
+
+static void write_short_forward(struct writer *writer, unsigned opcode, struct block *to)
+{
+	uint32_t site = out_offset(&writer->out) + 1,
+		 back = to->last_short ? site - to->last_short : 0;
+
+	writer->fell_short |= back > INT8_MAX;
+	emit_short_branch(&writer->out, short_form(opcode), back > INT8_MAX ? 0 : (int)back);
+	to->last_short = site;
 }
 
 /* One instruction, which takes the edge with the convention at the block's end. */
@@ -37,9 +50,13 @@ static void write_edge(struct writer *writer, unsigned opcode, const struct bloc
 			   (struct exit){ .pc = edge->pc,
 					  .debt = from->out.debt,
 					  .holds_stolen = from->out.holds_stolen,
+					  .lends_sum = from->out.lends_sum,
 					  .holds_temp = from->out.holds_temp });
 	} else if (to->code) {
 		write_known_branch(out, opcode, to->code);
+	} else if (writer->backend.has_guesses &&
+		   to->guessed_code - from->after->guessed_code <= INT8_MAX - JUMP_SIZE) {
+		write_short_forward(writer, opcode, to);
 	} else {
 		uint32_t site = emit_branch(out, opcode, 0);
 
@@ -55,6 +72,13 @@ void link_forward_branches(struct writer *writer, const struct block *block)
 
 		memcpy(&before, writer->out.start + site, sizeof(before));
 		memcpy(writer->out.start + site, &distance, sizeof(distance));
+	}
+	for (uint32_t site = block->last_short, back; site; site = back ? site - back : 0) {
+		uint32_t distance = block->code - (site + 1);
+
+		back = writer->out.start[site];
+		writer->out.start[site] = (uint8_t)distance;
+		writer->fell_short |= distance > INT8_MAX;
 	}
 }
 

@@ -85,6 +85,7 @@ void write_entry(struct writer *writer)
 {
 	enum arrival arrival = writer->unit->arrival;
 
+	writer->backend.has_guesses = guess_layout(writer->unit);
 	if (arrival == ARRIVE_BY_RETURN)
 		write_landing(writer, writer->pc);
 	if (arrival == ARRIVE_BY_JUMP || arrival == ARRIVE_BY_CALL)

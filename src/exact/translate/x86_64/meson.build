@@ -2,6 +2,7 @@ sources += files(
   'body.c',
   'branch.c',
   'copy.c',
+  'guess.c',
   'hooks.c',
   'indirect.c',
   'listing.c',

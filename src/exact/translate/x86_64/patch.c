@@ -17,6 +17,13 @@ void backend_write_gates(const struct translator *cache)
 	}
 }
 
+static unsigned gate_for(const struct translator *cache, const struct exit *exit)
+{
+	if (exit_has_temp_in_slot(cache, exit))
+		return exit->lends_sum ? GATE_LINK_LENDING_WITHOUT_TEMP : GATE_LINK_WITHOUT_TEMP;
+	return exit->lends_sum ? GATE_LINK_LENDING : REQUEST_LINK;
+}
+
 void backend_write_stub(const struct translator *cache, uint32_t id)
 {
 	const struct exit *exit = &cache->exits.items[id];
@@ -27,9 +34,7 @@ void backend_write_stub(const struct translator *cache, uint32_t id)
 	else if (exit->holds_stolen)
 		emit_spill(&out, R11, SLOT_STOLEN);
 	emit_near(&out, OP_LEA, R11, out.address + stub_of(cache, id));
-	emit_branch(&out, OP_JUMP,
-		    gate_of(exit_has_temp_in_slot(cache, exit) ? GATE_LINK_WITHOUT_TEMP
-							       : REQUEST_LINK));
+	emit_branch(&out, OP_JUMP, gate_of(gate_for(cache, exit)));
 }
 
 void backend_patch_branch(const struct translator *cache, uint32_t site, uint32_t code)

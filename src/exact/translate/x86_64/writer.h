@@ -163,6 +163,9 @@ static inline void give_back(struct writer *writer, enum reg reg)
 		emit_fill(&writer->out, reg, SLOT_TEMP);
 }
 
+/* guess.c. Sets each block's `guessed_code`, or gives false. */
+bool guess_layout(struct unit *unit);
+
 /* branch.c */
 void write_known_branch(struct out *out, unsigned opcode, uint32_t target);
 void write_fall_through(struct writer *writer, const struct block *block);
