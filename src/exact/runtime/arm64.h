@@ -94,6 +94,7 @@
 #define FRAME_PC (FRAME_X0 + 8 * 32)
 
 #define TABLE_UNUSED_BITS(arrival) ((void)(arrival), 2)
+#define OTHER_UNUSED_BITS(bits) (bits) /* translated code has the shift built in */
 /* Go's linker starts far lower than GNU ld, and a heap reaches this last. */
 #define TABLES_ADDRESS 0xffc00000
 #define LARGEST_WINDOW (120 << 20) /* with an image's tables, all within the reach of b */

@@ -141,6 +141,7 @@ struct table_state {
 	uint64_t masks[REQUEST_RETURN + 1]; /* the bits of an address that index each; or 0 */
 	uint64_t landing_mask;		    /* the same for SLOT_LANDINGS */
 	uint32_t misses[REQUEST_RETURN + 1];
+	uint32_t retries[REQUEST_RETURN + 1]; /* how often each has tried other bits */
 };
 
 /* The start of a translator's window: a hash table with a node for each checked entry. */

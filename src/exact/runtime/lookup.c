@@ -10,6 +10,7 @@
 #define FIXED_ENTRIES 65536
 /* A miss takes about as long as to get the memory for this many entries. */
 #define ENTRIES_PER_MISS 16
+#define MISSES_PER_RETRY 8192
 
 static struct table_state *table_state(void)
 {
@@ -21,19 +22,27 @@ static uint64_t *table_of(unsigned arrival)
 	return (uint64_t *)(runtime_header()->tables + table_offset(arrival));
 }
 
-static unsigned unused_bits(unsigned arrival)
+/* Which bits of an address choose its entry. */
+struct indexing {
+	uint64_t entries;
+	unsigned unused_bits;
+};
+
+static struct indexing indexing_of(unsigned arrival)
 {
-	return runtime_header()->fixed_tables ? 0 : TABLE_UNUSED_BITS(arrival);
+	uint64_t mask = LOAD(&table_state()->masks[arrival]);
+
+	if (mask)
+		return (struct indexing){ (mask >> __builtin_ctzll(mask)) + 1,
+					  (unsigned)__builtin_ctzll(mask) };
+	return runtime_header()->fixed_tables
+		       ? (struct indexing){ FIXED_ENTRIES, 0 }
+		       : (struct indexing){ FIRST_ENTRIES, TABLE_UNUSED_BITS(arrival) };
 }
 
-static uint64_t entries_of(unsigned arrival)
+static void set_indexing(unsigned arrival, struct indexing indexing)
 {
-	return (LOAD(&table_state()->masks[arrival]) >> unused_bits(arrival)) + 1;
-}
-
-static void set_entries(unsigned arrival, uint64_t entries)
-{
-	STORE(&table_state()->masks[arrival], (entries - 1) << unused_bits(arrival));
+	STORE(&table_state()->masks[arrival], (indexing.entries - 1) << indexing.unused_bits);
 	table_state()->misses[arrival] = 0;
 }
 
@@ -46,13 +55,12 @@ static void put(uint64_t *entry, uint64_t code)
 static void empty_table(unsigned arrival)
 {
 	uint64_t miss = (uintptr_t)runtime_labels + runtime_labels[arrival];
-	uint64_t entries = entries_of(arrival), *table = table_of(arrival);
+	struct indexing indexing = indexing_of(arrival);
+	uint64_t *table = table_of(arrival);
 
-	if (entries == 1)
-		entries = runtime_header()->fixed_tables ? FIXED_ENTRIES : FIRST_ENTRIES;
-	for (uint64_t i = 0; i < entries; i++)
+	for (uint64_t i = 0; i < indexing.entries; i++)
 		put(&table[i], miss);
-	set_entries(arrival, entries);
+	set_indexing(arrival, indexing);
 }
 
 void runtime_refresh_tables(void)
@@ -66,30 +74,48 @@ void runtime_refresh_tables(void)
 }
 
 /* One more bit of the address counts. Both halves start alike, so that what hit still does. */
-static void widen(unsigned arrival, uint64_t entries)
+static void widen(unsigned arrival, struct indexing indexing)
 {
-	uint64_t *table = table_of(arrival);
+	uint64_t *table = table_of(arrival), entries = indexing.entries;
 
 	if (arrival == REQUEST_RETURN && entries == ENTRIES_IN_SMALL_PAGES)
 		runtime_syscall(__NR_madvise, runtime_header()->tables, TABLES_SIZE, MADV_COLLAPSE);
 	for (uint64_t i = 0; i < entries; i++)
 		put(&table[entries + i], __atomic_load_n(&table[i], __ATOMIC_RELAXED));
-	set_entries(arrival, 2 * entries);
+	set_indexing(arrival, (struct indexing){ 2 * entries, indexing.unused_bits });
+}
+
+/*
+ * Two busy targets that share an entry miss for ever, so a table that is as wide as it can be
+ * tries other bits. It stays longest with those that miss least. It has to fill again each time, so
+ * it waits longer each time.
+ */
+static void count_miss(unsigned arrival, struct indexing indexing)
+{
+	uint64_t most = arrival == REQUEST_RETURN ? 2 * FIXED_ENTRIES : FIXED_ENTRIES;
+	struct table_state *state = table_state();
+	uint32_t misses = ++state->misses[arrival];
+
+	if (indexing.entries < most && misses > indexing.entries / ENTRIES_PER_MISS) {
+		widen(arrival, indexing);
+	} else if (misses / MISSES_PER_RETRY > state->retries[arrival]) {
+		state->retries[arrival]++;
+		indexing.unused_bits = OTHER_UNUSED_BITS(indexing.unused_bits);
+		set_indexing(arrival, indexing);
+	}
 }
 
 static void enter_in_table(unsigned arrival, uint64_t pc, uint64_t code)
 {
-	uint64_t entries = entries_of(arrival);
-	uint64_t *entry = &table_of(arrival)[pc >> unused_bits(arrival) & (entries - 1)];
-	uint64_t most = arrival == REQUEST_RETURN ? 2 * FIXED_ENTRIES : FIXED_ENTRIES;
+	struct indexing indexing = indexing_of(arrival);
+	uint64_t *entry = &table_of(arrival)[pc >> indexing.unused_bits & (indexing.entries - 1)];
 
 	/* A needless store would take the line from other threads. */
 	if (__atomic_load_n(entry, __ATOMIC_RELAXED) == code)
 		return;
 	put(entry, code);
-	if (entries < most && !runtime_header()->fixed_tables &&
-	    ++table_state()->misses[arrival] > entries / ENTRIES_PER_MISS)
-		widen(arrival, entries);
+	if (!runtime_header()->fixed_tables)
+		count_miss(arrival, indexing);
 }
 
 static const struct module *module_at(const struct header *header, uint64_t pc)

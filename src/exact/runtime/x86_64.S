@@ -306,9 +306,11 @@ syscall_done:
 	cmp qword ptr IN_HEADER(0), 0	/* `closed` and `stale_tables` */
 	jne enter_with_some_saved
 	mov rax, IN_HEADER(HEADER_TABLES)
-	mov rcx, [rax + TABLE_STATE + 8 * REQUEST_JUMP]
-	and rcx, r11
-	mov rax, [rax + JUMP_TABLE + 8 * rcx]
+	mov rdx, [rax + TABLE_STATE + 8 * REQUEST_JUMP]
+	bsf ecx, edx
+	and rdx, r11
+	shr rdx, cl
+	mov rax, [rax + JUMP_TABLE + 8 * rdx]
 	mov gs:[SLOT_RESUME], rax
 	restore_r10
 	restore_some

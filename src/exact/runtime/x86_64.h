@@ -81,9 +81,9 @@
 #define FRAME_FAULT_KIND 200
 #define FRAME_FAULT_ADDRESS 224
 
-/* Functions are aligned, and two calls hardly ever end within four bytes. */
-#define TABLE_UNUSED_BITS(arrival)                                                                 \
-	((arrival) == REQUEST_JUMP ? 0 : (arrival) == REQUEST_CALL ? 3 : 2)
+/* The low bits of an address that do not index a table, at first. Functions are aligned. */
+#define TABLE_UNUSED_BITS(arrival) ((arrival) == REQUEST_CALL ? 3 : 2)
+#define OTHER_UNUSED_BITS(bits) (((bits) + 1) % 5)
 /* Under the address that GNU ld gives executables, and so clear of every heap. */
 #define TABLES_ADDRESS 0x200000
 #define LARGEST_WINDOW (ZONE_HEADER - ZONE_CODE)

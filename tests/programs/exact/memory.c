@@ -444,6 +444,20 @@ SCALED(code_runs_with_no_stack_at_all, 1000)
 			 : "i"(SYS_getpid)
 			 : "rax", "rbx", "rcx", "r11", "cc");
 }
+
+/* The engine's tables try all their ways to tell two functions apart, and their system calls. */
+SCALED(targets_differ_only_in_high_bits, 100000)
+{
+	static const uint8_t call_kernel[] = { 0xb8, SYS_getpid, 0, 0, 0, 0x0f, 0x05 };
+	const size_t apart = 16 << 20;
+
+	code = map(NULL, apart + PAGE, RW);
+	for (unsigned i = 0; i < 2; i++)
+		write_function(mempcpy(code + i * apart, call_kernel, sizeof(call_kernel)), i, i);
+	CHECK(!mprotect(code, apart + PAGE, RX));
+	EACH_ROUND(round)
+		CHECK(call(code) == 0 && call(code + apart) == 1);
+}
 #endif
 
 static void rewrite_a_few_times(void)
