@@ -335,7 +335,7 @@ void account_harvest(struct task *task)
 	if (task_has_hook(task, HOOKS_SCOPED))
 		harvest_bank(task, false);
 	logged_harvest(task, HARVEST_ALL);
-	account_harvest_tree(task);
+	call_tree_harvest(task, account_is_collecting(task));
 	flush_profile(task);
 }
 

@@ -42,7 +42,7 @@ void first_level_empty(struct first_level *cache)
 		}
 }
 
-void first_level_drop_hints(struct first_level *cache, uint64_t start, uint64_t end)
+void first_level_force_searches(struct first_level *cache, uint64_t start, uint64_t end)
 {
 	end = MIN(end, PROBE_ADDRESSES);
 	for (uint64_t set = 0; set < cache->shape.sets; set++) {

@@ -76,4 +76,4 @@ void first_level_empty(struct first_level *cache);
 /* Any access. One that spans lines uses them all, each a TICK after `*now`, which it moves on. */
 enum outcome first_level_use(struct first_level *cache, uint64_t probe, uint64_t *now);
 /* The lines in this range stay cached, but the next access to each is SEARCHED. */
-void first_level_drop_hints(struct first_level *cache, uint64_t start, uint64_t end);
+void first_level_force_searches(struct first_level *cache, uint64_t start, uint64_t end);

@@ -211,7 +211,7 @@ static void follow_system_call(const struct walk *walk, const struct op *op)
 		return;
 	stages_finish_probes(simulator);
 	pages_forget(&simulator->pages, range);
-	first_level_drop_hints(&simulator->data, range.start, range.end);
+	first_level_force_searches(&simulator->data, range.start, range.end);
 }
 
 static void follow_far(const struct walk *walk, const struct op *op)
