@@ -2,6 +2,8 @@
 #include "exact/translate/backend.h"
 #include "exact/translate/log.h"
 
+#define LEAST_ALIGNMENT 16
+
 static uint32_t add_counted_block(struct writer *writer, const struct block *block)
 {
 	struct translator *cache = writer->cache;
@@ -157,13 +159,19 @@ static void add_entries(struct unit *unit)
 	add_entry(unit, first, unit->entry, unit->arrival);
 }
 
+/* With hooks or a log, units are small and many, and the gaps would take too much memory. */
+static unsigned unit_alignment(const struct translation_mode *mode)
+{
+	return mode->hooks || mode->log ? LEAST_ALIGNMENT : UNIT_ALIGNMENT;
+}
+
 bool unit_generate(struct unit *unit)
 {
 	struct translator *cache = unit->cache;
 	struct detour detours[UNIT_DETOURS];
 	uint32_t first_stub = cache->stubs_end;
 
-	unit->entry = unit->code = ALIGN_UP(cache->code_end, UNIT_ALIGNMENT);
+	unit->entry = unit->code = ALIGN_UP(cache->code_end, unit_alignment(&cache->config.mode));
 	VEC_PUSH(&cache->units,
 		 (struct unit_record){ unit->pc, unit->code, (uint32_t)cache->marks.count });
 	struct writer writer = {
