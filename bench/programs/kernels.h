@@ -1,5 +1,5 @@
-/* What the programs of the model's benchmarks share. `PROGRAM` lists; `PROGRAM NAME [b]` runs one.
- */
+/* What the programs of the model's benchmarks share. `PROGRAM` lists;
+ * `PROGRAM NAME [b]` runs one. */
 #pragma once
 
 #include <fcntl.h>
@@ -37,8 +37,8 @@ static inline uint64_t next_random(void)
 	return state ^= state << 17;
 }
 
-/* One cycle through all the cells, in order or at random. A cell's first word is the next's index.
- */
+/* One cycle through all the cells, in order or at random.
+ * A cell's first word is the next's index. */
 static inline size_t *make_cycle(size_t cells, size_t words, bool shuffled)
 {
 	size_t *next = calloc((cells + 1) * words, sizeof(*next));

@@ -19,10 +19,10 @@ struct analysis_settings {
 	struct report_style style;
 	enum percentage percentage;
 	bool demangle, hide_unresolved, show_interpreter;
-	bool one_event;	 /* the format holds no more */
-	bool wall_first; /* where there are waits, that event comes unasked, and before the others
-			  */
-	bool by_state;	 /* the tables of off-cpu and wall get that key too */
+	bool one_event; /* the format holds no more */
+	/* Where there are waits, that event comes unasked, and before the others. */
+	bool wall_first;
+	bool by_state; /* the tables of off-cpu and wall get that key too */
 };
 
 /* Start with `playback.note` and zeros, under AUTO(analysis_close). */

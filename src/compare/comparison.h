@@ -6,8 +6,8 @@
 #include "compare/statistics.h"
 
 #define LARGE_RISE_PERCENT 10
-/* A benchmark's native runs are short. Only from this rise of the fastest are there more than one.
- */
+/* A benchmark's native runs are short.
+ * Only from this rise of the fastest are there more than one. */
 #define SUSPECT_RISE_PERCENT 25
 
 struct change {

@@ -1,5 +1,5 @@
-/* What each function has of the engine's other events: the parts of model/cycles/, and allocations.
- */
+/* What each function has of the engine's other events: the parts of model/cycles/,
+ * and allocations. */
 #pragma once
 
 #include "exact/exact.h"

@@ -13,8 +13,8 @@ bool diagnose_owner(pid_t pid, struct cause *cause);
 /* ptrace of `pid`, which may be tally's own child, failed with errno `number`. */
 void diagnose_ptrace(pid_t pid, int number, struct cause *cause);
 
-/* The paranoid level keeps `what` (such as "context-switches") from this user: it is kernel mode.
- */
+/* The paranoid level keeps `what` (such as "context-switches") from this user:
+ * it is kernel mode. */
 void diagnose_kernel_hidden(const char *what, struct cause *cause);
 
 /* Descriptors ran out, and the whole job needs `needed` of them (0 if that is not known). */

@@ -6,8 +6,8 @@
 
 /* Start with zeros but for `in_full`, under told_free(). */
 struct told {
-	bool in_full; /* as with -v: a detail is never cut, and only the very same fix is left out
-		       */
+	/* As with -v: a detail is never cut, and only the very same fix is left out. */
+	bool in_full;
 	struct interner said;
 };
 

@@ -1,5 +1,5 @@
-/* ARM's tables for exceptions have, for each function, a small program that takes its frame down.
- */
+/* ARM's tables for exceptions have, for each function,
+ * a small program that takes its frame down. */
 #include "elf/frame_table.h"
 
 #define ENTRY_SIZE 8

@@ -66,8 +66,8 @@ static void drop_aliases(struct symtab *table)
 	table->symbols.count = kept;
 }
 
-/* The kernel's table is in order but for its modules, and so is any table but for late additions.
- */
+/* The kernel's table is in order but for its modules,
+ * and so is any table but for late additions. */
 static void sort_by_start(struct symtab *table)
 {
 	struct symbol *symbols = table->symbols.items;

@@ -45,8 +45,8 @@ static const struct named {
 	{ TYPE_TOOL, EVENT_SYSTEM_TIME, "system_time", NULL },
 };
 
-/* The three words of a cache event, by the kernel's numbers. The first spelling is the usual one.
- */
+/* The three words of a cache event, by the kernel's numbers.
+ * The first spelling is the usual one. */
 static const char *const caches[][SPELLINGS] = {
 	{ "L1-dcache", "l1-d", "l1d", "L1-data" },
 	{ "L1-icache", "l1-i", "l1i", "L1-instruction" },

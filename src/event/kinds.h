@@ -26,8 +26,8 @@ struct group_place {
 	const char *modifiers;
 };
 
-/* Adds one event, or several for a wildcard. `text` has no spaces; `place` is NULL outside braces.
- */
+/* Adds one event, or several for a wildcard. `text` has no spaces;
+ * `place` is NULL outside braces. */
 struct error *event_resolve(struct event_list *list, const char *text,
 			    const struct group_place *place);
 /* Gives the members of a group equally many counters, on PMUs that go together. */

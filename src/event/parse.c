@@ -40,8 +40,8 @@ static const char *skip_separators(const char *at)
 	return at;
 }
 
-/* One event, less trailing spaces. Between slashes a comma parts terms; a breakpoint has no terms.
- */
+/* One event, less trailing spaces. Between slashes a comma parts terms;
+ * a breakpoint has no terms. */
 static struct span scan_event(const char *start)
 {
 	bool has_terms = strncasecmp(start, "mem:", 4) != 0, in_terms = false, quoted = false;

@@ -40,13 +40,13 @@ struct exact_options {
 	bool per_thread; /* keep the count of each ended thread, for exact_read_threads() */
 	enum exact_profile profile;
 	uint64_t period;
-	bool call_stacks; /* a complete profile then has RECORD_CALLs, of the event after its last
-			   */
+	/* A complete profile then has RECORD_CALLs, of the event after its last. */
+	bool call_stacks;
 	/* Which costs have to be counted: those that are not 0 here. Instructions always are. */
 	struct costs wanted;
 	struct model_caches caches;
-	/* The weights of a profile's events, by a sample's `event`. None stands for instructions.
-	 */
+	/* The weights of a profile's events, by a sample's `event`.
+	 * None stands for instructions. */
 	const struct costs *events;
 	size_t event_count;
 	/* Gets comm, mmap, fork, exit and sample records, in order, on the engine's thread. */
@@ -98,8 +98,8 @@ bool exact_has_counted(struct exact *exact, const struct costs *weights, struct 
 struct costs exact_read(struct exact *exact);
 /* Has a profile's records so far sent to the sink. It pauses the threads likewise. */
 void exact_flush(struct exact *exact);
-/* As exact_read(), for each thread; with `per_thread`, ended ones too. The caller frees the array.
- */
+/* As exact_read(), for each thread; with `per_thread`, ended ones too.
+ * The caller frees the array. */
 size_t exact_read_threads(struct exact *exact, struct exact_thread **threads);
 
 /*

@@ -44,9 +44,9 @@ enum switch_place {
 
 struct switch_hit {
 	enum switch_place place;
-	size_t function; /* ENTRY and RETURN: its index in `functions`. Each that matches is a hit
-			  */
-	pid_t pid, tid;	 /* a goroutine may return on another thread than it entered on */
+	/* ENTRY and RETURN: its index in `functions`. Each that matches is a hit. */
+	size_t function;
+	pid_t pid, tid; /* a goroutine may return on another thread than it entered on */
 	/* ENTRY: the integer arguments of a C function. CLIENT_REQUEST: the code, then five. */
 	uint64_t arguments[SWITCH_ARGUMENTS];
 	uint64_t go_arguments[2]; /* ENTRY: the first two of a Go function */

@@ -1,5 +1,5 @@
-/* Metrics and events in the JSON of perf's pmu-events, of Intel's perfmon and of Arm's telemetry.
- */
+/* Metrics and events in the JSON of perf's pmu-events,
+ * of Intel's perfmon and of Arm's telemetry. */
 #include "base/parse.h"
 #include "metric/definitions.h"
 
@@ -83,8 +83,8 @@ static void write_terms(FILE *out, const json_t *entry, bool of_core)
 	uint64_t mask = number_in(entry, "UMask");
 	const char *filter = text_in(entry, "Filter");
 
-	/* Intel gives the first two fixed counters codes of their own, which Linux does not take.
-	 */
+	/* Intel gives the first two fixed counters codes of their own,
+	 * which Linux does not take. */
 	if (of_core && !code && (mask == 1 || mask == 2)) {
 		code = mask == 1 ? 0xc0 : 0x3c;
 		mask = 0;

@@ -1,5 +1,5 @@
-/* From rows of counts to the values of metrics, each as doubtful as the counts that it comes from.
- */
+/* From rows of counts to the values of metrics,
+ * each as doubtful as the counts that it comes from. */
 #include "metric/plan.h"
 
 #include <math.h>

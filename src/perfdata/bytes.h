@@ -64,8 +64,8 @@ static inline bool end_record(byte_list *out, size_t start)
 	return true;
 }
 
-/* In the version of Linux 5.13, whatever tally was built with: perf refuses one newer than itself.
- */
+/* In the version of Linux 5.13, whatever tally was built with:
+ * perf refuses one newer than itself. */
 static inline void put_attr(byte_list *out, const struct perf_event_attr *attr)
 {
 	struct perf_event_attr sized = *attr;

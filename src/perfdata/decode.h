@@ -22,8 +22,8 @@ struct decoded {
 /* Whether decode_record() knows this kind of record. The others have no bearing on a profile. */
 bool decode_wants(const struct perf_event_header *header);
 
-/* The body is aligned to 8 bytes, and the result points into it. Swapped lists are mended in place.
- */
+/* The body is aligned to 8 bytes, and the result points into it.
+ * Swapped lists are mended in place. */
 struct error *decode_record(const struct catalog *catalog, const struct perf_event_header *header,
 			    struct cursor body, struct decoded *out);
 

@@ -27,8 +27,8 @@ struct tree_node {
 
 /* Start with `by_function` and zeros. */
 struct name_tree {
-	/* Functions of one name stay apart, as in a table's rows. Else two builds can be matched.
-	 */
+	/* Functions of one name stay apart, as in a table's rows.
+	 * Else two builds can be matched. */
 	bool by_function;
 	VEC(struct tree_node) nodes;
 	VEC(struct tree_name) names;

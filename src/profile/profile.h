@@ -28,8 +28,8 @@ typedef VEC(struct moment) moment_list;
 struct profile_event {
 	/* Each is an index for profile_task(), then the ids of locations, innermost first. */
 	struct stack_set stacks;
-	/* With an exact call graph, those have no callers, and these begin at a function's entry.
-	 */
+	/* With an exact call graph, those have no callers,
+	 * and these begin at a function's entry. */
 	struct stack_set contexts;
 	struct weight total;	  /* of all samples, also those that `accept` refused */
 	uint64_t exact_samples;	  /* those whose address has no skid */

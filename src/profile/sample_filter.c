@@ -67,8 +67,8 @@ static struct error *parse_cpus(const word_list *words, struct cpus *set)
 	return NULL;
 }
 
-/* Digit by digit, since a double cannot hold a year's nanoseconds. Leaves `time` if there is none.
- */
+/* Digit by digit, since a double cannot hold a year's nanoseconds.
+ * Leaves `time` if there is none. */
 static const char *take_seconds(const char *text, uint64_t *time)
 {
 	char *end;

@@ -38,8 +38,8 @@ struct name_saver {
 	struct interner identities;
 	VEC(struct watched) files; /* by identity */
 	size_t open_files;
-	/* A bit for each page that a frame fell in, in any process. A collision keeps a name more.
-	 */
+	/* A bit for each page that a frame fell in, in any process.
+	 * A collision keeps a name more. */
 	uint8_t sampled[1 << FILTER_BITS >> 3];
 };
 

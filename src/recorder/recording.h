@@ -34,8 +34,8 @@ struct record_source {
 
 /* Each declares its events, begins the file and starts. `source` is set even on an error. */
 struct error *record_kernel_start(struct recording *recording, struct record_source **source);
-/* If the engine cannot take the target, that is no error: it sets `exact_refusal`, and no source.
- */
+/* If the engine cannot take the target, that is no error: it sets `exact_refusal`,
+ * and no source. */
 struct error *record_exact_start(struct recording *recording, struct record_source **source);
 
 /* The first option given that the exact engine cannot honour, or NULL. */

@@ -60,8 +60,8 @@ typedef VEC(struct scope_place) scope_places;
 /* The arguments are the options' values, or NULL where an option was not given. `only_in` has a
  * name or a pattern on each line. */
 struct scope *scope_create(const char *start_at, const char *only_in);
-/* For the exact engine: finds the named functions, which need not exist, and with `all` every one.
- */
+/* For the exact engine: finds the named functions, which need not exist,
+ * and with `all` every one. */
 struct scope *scope_create_for_hooks(const char *const names[], size_t count, bool all);
 struct scope *scope_create_for_allocators(void);
 void scope_destroy(struct scope *scope);

@@ -1,5 +1,5 @@
-/* Ways through /proc to a file that a running process has mapped, which its path may not lead to.
- */
+/* Ways through /proc to a file that a running process has mapped,
+ * which its path may not lead to. */
 #pragma once
 
 #include "base/alloc.h"

@@ -1,5 +1,5 @@
-/* What tally has to know of a benchmark framework. Each is a file in frameworks/, and a table row.
- */
+/* What tally has to know of a benchmark framework. Each is a file in frameworks/,
+ * and a table row. */
 #pragma once
 
 #include "suite/pass.h"
@@ -23,8 +23,8 @@ struct framework {
 	pass_function *list;
 	pass_function *time; /* natively; may be NULL */
 	pass_function *count;
-	/* A pass has many benchmarks, since the program starts slowly, and reads its files' paths.
-	 */
+	/* A pass has many benchmarks, since the program starts slowly,
+	 * and reads its files' paths. */
 	bool interpreted;
 };
 

@@ -7,8 +7,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A lap of this many instructions and iterations hides a cold predictor and a warming interpreter.
- */
+/* A lap of this many instructions and iterations hides a cold predictor and a warming
+ * interpreter. */
 #define AMPLE_INSTRUCTIONS 500e3
 #define AMPLE_ITERATIONS 32
 /* In one this long, they are too small a part to be seen. */

@@ -18,9 +18,9 @@ struct pass {
 	 * that it has had before, or 0.
 	 */
 	struct result answer;
-	int resizing;	   /* 0, or the step of the placement_other_caches() to count with */
-	bool follows_heap; /* a count also finds each benchmark's `heap`, which takes a call graph
-			    */
+	int resizing; /* 0, or the step of the placement_other_caches() to count with */
+	/* A count also finds each benchmark's `heap`, which takes a call graph. */
+	bool follows_heap;
 };
 
 /* How a run ended. Start with zeros, under AUTO(ending_free). */

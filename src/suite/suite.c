@@ -13,8 +13,8 @@
 #define VARYING_RUNS 2
 /* One run does for those whose first runs agree within this part of every limit. */
 #define NEGLIGIBLE_PART 0.2
-/* A native time has clearly risen if each of so many runs is far slower than all of the baseline.
- */
+/* A native time has clearly risen if each of so many runs is far slower than all of
+ * the baseline. */
 #define SUSPECT_RUNS 5
 
 struct pair {

@@ -83,8 +83,8 @@ int control_fd(const struct control *control)
 	return control && !control->at_end ? control->commands : -1;
 }
 
-/* Byte by byte after a poll: the descriptor's flags are shared with others, and stay as they are.
- */
+/* Byte by byte after a poll: the descriptor's flags are shared with others,
+ * and stay as they are. */
 static bool read_byte(struct control *control, char *byte)
 {
 	if (poll(&(struct pollfd){ .fd = control_fd(control), .events = POLLIN }, 1, 0) <= 0)

@@ -11,8 +11,8 @@ struct run_loop {
 	struct target *command, *attached; /* the end of either is the end of the run */
 	struct control *control;
 	const int *fd; /* one more to wait for */
-	/* A command gets each signal, and ends in its own time. With none, the first ends the run.
-	 */
+	/* A command gets each signal, and ends in its own time. With none,
+	 * the first ends the run. */
 	unsigned signal_limit; /* so many end it in spite of a command; 0 is no limit */
 
 	/* May set `due_ns`, on the clock of monotonic_ns(); it is RUN_LOOP_NEVER until then. */

@@ -1,5 +1,5 @@
-/* A function of tally's own that runs in a child process, behind a front, and answers with bytes.
- */
+/* A function of tally's own that runs in a child process, behind a front,
+ * and answers with bytes. */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,5 @@
-/* LOOP(name) defines name(turns), which runs exactly 2 * turns + 1 instructions, the last a return.
- */
+/* LOOP(name) defines name(turns), which runs exactly 2 * turns + 1 instructions,
+ * the last a return. */
 #pragma once
 
 #if defined(__x86_64__)

@@ -106,8 +106,8 @@ static int open_real(struct question question, bool stand_in, int group_fd)
 	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 	if (stand_in) {
 		attr->type = PERF_TYPE_SOFTWARE;
-		/* No clock has branch records, and its samples would lack what the file promises.
-		 */
+		/* No clock has branch records, and its samples would lack what the
+		 * file promises. */
 		attr->config =
 			attr->branch_sample_type ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK;
 		attr->config1 = attr->config2 = attr->precise_ip = attr->branch_sample_type = 0;

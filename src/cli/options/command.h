@@ -76,8 +76,8 @@ struct command_option {
 	const char *argument; /* its name in help; NULL if there is none. FILE and DIR complete. */
 	const char *help;     /* one phrase, with no full stop; NULL hides the option */
 
-	/* What the option does: one of STORE(), `parse` and `refusal`. With none, it is accepted.
-	 */
+	/* What the option does: one of STORE(), `parse` and `refusal`. With none,
+	 * it is accepted. */
 	size_t offset;
 	enum field_type field;
 	/* `value` is NULL where there is no argument. The error gets the option's name in front. */

@@ -24,8 +24,8 @@ static uint64_t vdso_address(const struct task *task)
 	return 0;
 }
 
-/* A new program has no runtime yet, so the vDSO's first page is borrowed: it is always in memory.
- */
+/* A new program has no runtime yet, so the vDSO's first page is borrowed:
+ * it is always in memory. */
 bool machine_place_orders(const struct task *task, const struct space *space, struct orders *orders)
 {
 	orders->borrowed = space->arena ? 0 : vdso_address(task);

@@ -41,8 +41,8 @@ static bool has_exec_queued(const struct task *task)
 	return false;
 }
 
-/* Threads have to be let go from their last stop for an execve, or their leader's end, to finish.
- */
+/* Threads have to be let go from their last stop for an execve, or their leader's end,
+ * to finish. */
 static void let_dying_go(const struct task *awaited, size_t first)
 {
 	struct exact *exact = awaited->exact;

@@ -18,8 +18,8 @@
 #define SYS_epoll_pwait2 441
 #endif
 
-/* A call that is woken after its time goes back in for this long, to find what has come meanwhile.
- */
+/* A call that is woken after its time goes back in for this long,
+ * to find what has come meanwhile. */
 #define LAST_LOOK_NS 200000
 
 struct wait_limit {

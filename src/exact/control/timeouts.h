@@ -11,8 +11,8 @@ bool timeout_is_fragile(int64_t number);
 /* The number of each such call, and then -1. The runtime notes when they begin. */
 int64_t timeout_call_number(size_t index);
 
-/* The rest is for the tracer. For a call that was woken: whether its time is up, with its result.
- */
+/* The rest is for the tracer. For a call that was woken: whether its time is up,
+ * with its result. */
 bool timeout_has_passed(struct task *task, struct system_call *call);
 /* For a transfer that has moved something since it last began. */
 void timeout_note_progress(struct task *task);

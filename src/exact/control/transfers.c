@@ -32,8 +32,8 @@ static bool skip(uint64_t *pair, uint64_t done, size_t item_size)
 	return shorten(&pair[1], done);
 }
 
-/* The second and third arguments are a vector. They become the rest of the buffer that it ended in.
- */
+/* The second and third arguments are a vector.
+ * They become the rest of the buffer that it ended in. */
 static bool skip_in_vector(const struct task *task, struct system_call *call)
 {
 	uint64_t done = (uint64_t)call->result, *pair = &call->arguments[1];
@@ -57,8 +57,8 @@ static bool skip_in_buffer(const struct task *task, struct system_call *call)
 	return skip(&call->arguments[1], (uint64_t)call->result, 1);
 }
 
-/* Gives the arguments of sendto or recvfrom. Addresses and control data went with the first part.
- */
+/* Gives the arguments of sendto or recvfrom.
+ * Addresses and control data went with the first part. */
 static bool skip_in_message(const struct task *task, struct system_call *call)
 {
 	uint64_t *arguments = call->arguments;

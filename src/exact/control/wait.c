@@ -149,8 +149,8 @@ bool task_is_overtaken(const struct task *task)
 
 bool task_end_stop(struct task *task)
 {
-	/* It has been killed since the stop that was being handled, and its next is in the queue.
-	 */
+	/* It has been killed since the stop that was being handled,
+	 * and its next is in the queue. */
 	if (task_is_overtaken(task))
 		return false;
 	task_expect(task);

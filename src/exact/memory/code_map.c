@@ -210,8 +210,8 @@ static struct code_mapping *take_in(struct space *space, const struct vma *whole
 	return code_map_add(map, mapping);
 }
 
-/* The ranges of the system calls that other threads may be making. No further one starts unasked.
- */
+/* The ranges of the system calls that other threads may be making.
+ * No further one starts unasked. */
 static range_list ranges_in_flux(const struct space *space)
 {
 	range_list ranges = { 0 };

@@ -17,8 +17,8 @@ void code_map_free(struct space *space);
 /* The cache for an address: the space's own, unless an image has it. Valid until the next call. */
 const struct cache *code_map_cache_for(struct space *space, uint64_t pc);
 
-/* Tracer only, with the space held. Drops a file's fixed code. False if it has to be tried again.
- */
+/* Tracer only, with the space held. Drops a file's fixed code.
+ * False if it has to be tried again. */
 bool code_map_drop_file(struct space *space, uint64_t key);
 
 /* The space is paused for the rest. */

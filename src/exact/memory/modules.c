@@ -68,8 +68,8 @@ static struct cache take_image(struct space *space, const struct vma *vma, struc
 {
 	AUTO(vec_guard) address_list pcs = { 0 };
 	AUTO(vec_guard) place_list in_file = { 0 };
-	/* Only a program that is not position-independent lies this low, and always at one place.
-	 */
+	/* Only a program that is not position-independent lies this low,
+	 * and always at one place. */
 	uint64_t base = vma->range.end <= INT32_MAX ? 0 : vma->range.start - vma->offset;
 
 	VEC_EACH(watch, watches)

@@ -116,8 +116,8 @@ uint64_t writers_admit(struct space *space, const struct vma *vma, const struct 
 			return 0;
 		fcntl(file->fd, F_SETSIG, 0);
 	}
-	/* This is slow, and not needed for a file that has not changed lately and was never opened.
-	 */
+	/* This is slow, and not needed for a file that has not changed lately and was
+	 * never opened. */
 	if (file->stamp && !(known & FILE_OPENED) && target_is_command(space->exact->target))
 		return key;
 	return descriptor_is_open(space->pid, vma->path, S_IWUSR) ||

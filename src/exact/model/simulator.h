@@ -12,8 +12,8 @@ struct simulator_config {
 	struct model_caches caches;
 	/* What a harvest gives, besides the costs of each context. */
 	bool by_address;
-	/* Also reads, writes and branches, which is slower. Without it, their totals mean nothing.
-	 */
+	/* Also reads, writes and branches, which is slower. Without it,
+	 * their totals mean nothing. */
 	bool accesses_by_address;
 	/* Only `by_address`: the high half of a context is a node in a tree of calls. */
 	bool has_tree;

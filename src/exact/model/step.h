@@ -8,8 +8,8 @@
 #include <stddef.h>
 #include <string.h>
 
-/* Those up to OP_OPERAND have an address: `value` plus their word of the record, or the step's pc.
- */
+/* Those up to OP_OPERAND have an address: `value` plus their word of the record,
+ * or the step's pc. */
 enum op_kind {
 	OP_FETCH, /* an instruction that may need another line than the one before */
 	OP_READ,
@@ -45,8 +45,8 @@ struct step {
 	uint16_t last_offset, length;
 	uint16_t heat; /* how often compiled code has lacked it, or a way on from it */
 	uint8_t fall_count;
-	uint8_t ending; /* ENDING_CONDITIONAL or ENDING_INDIRECT, if it is for the predictor; or 0
-			 */
+	/* ENDING_CONDITIONAL or ENDING_INDIRECT, if it is for the predictor; or 0. */
+	uint8_t ending;
 	/* For the compiler: how many links it has, and offsets in the code, or 0. */
 	uint8_t links;
 	uint32_t entry, body, link;

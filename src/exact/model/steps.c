@@ -1,5 +1,5 @@
-/* Makes steps of plans. The program can write to its log, so a plan is checked before it is used.
- */
+/* Makes steps of plans. The program can write to its log,
+ * so a plan is checked before it is used. */
 #include "base/alloc.h"
 #include "exact/model/state.h"
 

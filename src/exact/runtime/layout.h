@@ -290,8 +290,8 @@ struct rules {
 	/* By number: the value of SLOT_PARKED for a call that no rule tests; or 0. */
 	uint8_t untested[CALL_NUMBERS];
 	struct output outputs[CALL_NUMBERS]; /* the last is for all later calls too */
-	/* By the low byte of a call's number: 0, or 1 + the index of the first rule with that byte.
-	 */
+	/* By the low byte of a call's number: 0,
+	 * or 1 + the index of the first rule with that byte. */
 	uint8_t filter[256];
 	struct rule list[128]; /* in the order of that byte */
 };

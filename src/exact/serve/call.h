@@ -32,8 +32,8 @@ static inline bool refuse(const struct call *call, const char *what)
 	return false;
 }
 
-/* writing_calls.c: those after which code can change, or memory be written, with no further word.
- */
+/* writing_calls.c: those after which code can change, or memory be written,
+ * with no further word. */
 bool on_open_for_writing(const struct call *call);
 bool on_lease(const struct call *call);
 bool on_write_to_process(const struct call *call);

@@ -75,8 +75,8 @@ struct timeout {
 struct stopped_call {
 	enum call_phase {
 		CALL_NONE,
-		/* It stands at `site`, where the kernel may have rewound it: see arm64/restart.c.
-		 */
+		/* It stands at `site`, where the kernel may have rewound it:
+		 * see arm64/restart.c. */
 		CALL_IN_RUNTIME,
 		CALL_IN_PROGRAM,
 		CALL_SPOILED, /* tracing ended it with EINTR, and it is to be made again */

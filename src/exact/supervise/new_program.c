@@ -9,8 +9,8 @@
 
 #define RANDOM_BYTES 16
 
-/* What the kernel leaves at the stack pointer: argc, argv, the environment, the auxiliary vector.
- */
+/* What the kernel leaves at the stack pointer: argc, argv, the environment,
+ * the auxiliary vector. */
 struct vectors {
 	VEC(uint64_t) words;
 	size_t auxv; /* its index */

@@ -153,8 +153,8 @@ static void count(struct task *task)
 	const char *objection = machine_objection(task);
 	struct facts facts = step->facts;
 
-	/* One that the decoder does not know is taken for no branch if it has led just past itself.
-	 */
+	/* One that the decoder does not know is taken for no branch if it has led just
+	 * past itself. */
 	if (!facts.length)
 		facts.length = distance <= step->byte_count ? (uint8_t)distance : 0;
 	if (objection)

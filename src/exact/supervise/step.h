@@ -11,6 +11,6 @@
 
 /* For a stopped task that has its own registers. False if it has refused, and not resumed it. */
 bool step_begin(struct task *task);
-/* At its next stop, with the fault or NULL. Counts it if it ran. Gives whether the trap was ours.
- */
+/* At its next stop, with the fault or NULL. Counts it if it ran.
+ * Gives whether the trap was ours. */
 bool step_end(struct task *task, const siginfo_t *fault);

@@ -181,8 +181,8 @@ static bool lacks_room_for_stack(struct task *task, uint64_t address)
 	return true;
 }
 
-/* A return puts its landing on the stack, where the program's only reads. It is complete by then.
- */
+/* A return puts its landing on the stack, where the program's only reads.
+ * It is complete by then. */
 static bool has_returned_on_read_only_stack(const struct task *task, const siginfo_t *info)
 {
 	return task->was_landing &&

@@ -41,8 +41,8 @@ uint32_t write_key(struct writer *writer, uint32_t key, int offset);
 void write_word(struct writer *writer, const struct word_store *store, int offset);
 void write_slot_to_word(struct writer *writer, uint32_t slot, int offset);
 void write_cursor_advance(struct writer *writer, int size);
-/* The first of these instructions that a check is cheapest before, or NULL for the block's start.
- */
+/* The first of these instructions that a check is cheapest before,
+ * or NULL for the block's start. */
 const struct instruction *place_for_check(const struct writer *writer,
 					  const struct instruction *first,
 					  const struct instruction *end);

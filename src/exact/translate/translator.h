@@ -181,8 +181,8 @@ void translator_revise(struct translator *cache, uint64_t stub, struct translati
 
 #define WATCH_FORM_SHIFT 56
 
-/* In the place of a pc for translator_watch(): an allocator's entry, with its enum allocator_form.
- */
+/* In the place of a pc for translator_watch(): an allocator's entry,
+ * with its enum allocator_form. */
 static inline uint64_t watch_for_allocator(uint64_t pc, unsigned form)
 {
 	return pc + ((uint64_t)form << WATCH_FORM_SHIFT);

@@ -56,8 +56,8 @@ struct block {
 	uint32_t registers; /* of its instructions */
 	uint16_t relatives; /* how many of them have an operand that is relative to the pc */
 	/* From the plan. */
-	/* Of the engine's registers: those used here or before a boundary, and in its inner loop.
-	 */
+	/* Of the engine's registers: those used here or before a boundary,
+	 * and in its inner loop. */
 	uint32_t used, used_soon, used_in_loop;
 	bool is_innermost; /* it is in a loop with no other loop and no boundary */
 	bool is_loop_head;

@@ -11,8 +11,8 @@
 
 /* Kept from the counters, for procfs, output files and the experiments that explain a failure. */
 #define SPARE_DESCRIPTORS 12
-/* Threads times CPUs. Above it, the descriptors and buffers for following new threads are too dear.
- */
+/* Threads times CPUs. Above it, the descriptors and buffers for following new threads
+ * are too dear. */
 #define LANES_MAX 1024
 
 static bool is_counted(const struct counters *counters, size_t step)

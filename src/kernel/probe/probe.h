@@ -38,8 +38,8 @@ void probe_best_precision(struct precise_support *support);
  */
 bool probe_sample_yield(uint64_t *arrived, uint64_t *due, struct cause *cause);
 
-/* What the instruction counter reads for a loop of `length`. False, with the cause, if it cannot.
- */
+/* What the instruction counter reads for a loop of `length`. False, with the cause,
+ * if it cannot. */
 bool probe_known_loop(unsigned long length, int64_t *count, struct cause *cause);
 
 /* The counters that can count cycles: the general ones, and any fixed one. Run once. */

@@ -1,5 +1,5 @@
-/* A seccomp filter may kill whoever calls perf_event_open, as systemd's do unless told otherwise.
- */
+/* A seccomp filter may kill whoever calls perf_event_open,
+ * as systemd's do unless told otherwise. */
 #pragma once
 
 /* Finds out in a child, if there is a filter. From then on the call is refused, and not made. */

@@ -356,8 +356,8 @@ struct counter_state {
 	uint64_t lost;
 };
 
-/* A counter reads as: value, enabled, running, id, lost. A group: size, the times, then the rest.
- */
+/* A counter reads as: value, enabled, running, id, lost. A group: size, the times,
+ * then the rest. */
 static struct counter_state read_counter(const struct sampler_channel *channel, size_t slot)
 {
 	uint64_t words[READ_SIZE_MAX / sizeof(uint64_t)];

@@ -1,5 +1,5 @@
-/* Samples with the kernel: a counter for each event, task and CPU, and a ring buffer for each CPU.
- */
+/* Samples with the kernel: a counter for each event, task and CPU,
+ * and a ring buffer for each CPU. */
 #pragma once
 
 #include "kernel/sample/ring.h"
@@ -46,8 +46,8 @@ void sampler_enable(struct sampler *sampler, bool enabled);
 int sampler_fd(const struct sampler *sampler);
 struct error *sampler_drain(struct sampler *sampler, const struct raw_sink *sink);
 
-/* Summed over tasks and CPUs, but for the time enabled, which is the same on each of a task's CPUs.
- */
+/* Summed over tasks and CPUs, but for the time enabled,
+ * which is the same on each of a task's CPUs. */
 struct raw_count sampler_count(const struct sampler *sampler, size_t channel);
 /* How many records found their buffer full; 0 before Linux 6.0, which only says so in a record. */
 uint64_t sampler_lost(const struct sampler *sampler);

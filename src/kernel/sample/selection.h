@@ -38,8 +38,8 @@ struct selection_terms {
 	/* Cycles give way to the clock where they cannot open; with this, also if no sample
 	 * arrives. */
 	bool must_deliver;
-	/* If it has an id: why the exact engine did not take instructions, which then give way too.
-	 */
+	/* If it has an id: why the exact engine did not take instructions,
+	 * which then give way too. */
 	const struct cause *exact_refusal;
 };
 

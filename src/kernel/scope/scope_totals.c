@@ -248,8 +248,8 @@ void scope_totals_close_all(struct scope_totals *scope_totals)
 		thread_totals_close(scope_totals->threads.items[i]);
 }
 
-/* A stop costs time, cycles and cache lines, and runs the kernel; it adds no work to the program.
- */
+/* A stop costs time, cycles and cache lines, and runs the kernel;
+ * it adds no work to the program. */
 static bool feels_breakpoints(const struct event *event)
 {
 	if (event->kind == EVENT_HARDWARE)

@@ -88,8 +88,8 @@ void tracer_leave(struct tracer *tracer)
 	tracer->leaving = true;
 	TRACEE_EACH(tracee, tracer) {
 		trace_interrupt(tracee->tid);
-		/* It stops again at once, which ends the tracer's wait even if its parent is gone.
-		 */
+		/* It stops again at once, which ends the tracer's wait even if its
+		 * parent is gone. */
 		if (tracee->orphan)
 			trace_resume(tracee->tid, RESUME_RUN, 0);
 	}

@@ -1,5 +1,5 @@
-/* Any program with the markers of tally.h. Each region is a benchmark, and each entry an iteration.
- */
+/* Any program with the markers of tally.h. Each region is a benchmark,
+ * and each entry an iteration. */
 #include "suite/framework.h"
 
 #include "base/utf8.h"

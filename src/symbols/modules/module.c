@@ -217,8 +217,8 @@ static const struct function *function_at(struct module *module, uint64_t addres
 		const char *twin = module->image ? symtab_twin(module->symbols, symbol) : NULL;
 		symbol->function->twin = twin ? readable_name(module->set, twin) : NULL;
 	}
-	/* The kernel's modules share a table, in which the last symbol of one runs on to the next.
-	 */
+	/* The kernel's modules share a table,
+	 * in which the last symbol of one runs on to the next. */
 	return symbol->function->dso == &module->dso ? symbol->function : &module->unknown;
 }
 

@@ -21,6 +21,6 @@ struct symbol_options {
 	 * count an interpreter's work for the function that it runs, and all tiers of one as one.
 	 */
 	bool runtime_names;
-	bool counts_are_sums; /* of records that are being made: each covers all the time before it
-			       */
+	/* Of records that are being made: each covers all the time before it. */
+	bool counts_are_sums;
 };

@@ -6,8 +6,8 @@
 
 enum unwind_tables {
 	TABLES_LOADED = 1, /* .eh_frame and .sframe */
-	TABLES_ALL, /* also .ARM.exidx, and .debug_frame, which costs reading the debug information
-		     */
+	/* Also .ARM.exidx, and .debug_frame, which costs reading the debug information. */
+	TABLES_ALL,
 };
 
 /* A DWARF expression, or its usual form: a register plus an offset. */

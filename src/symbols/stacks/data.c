@@ -41,8 +41,8 @@ static const struct symtab *table_of(struct variables *variables, const struct i
 	return variables->tables.items[*number - 1];
 }
 
-/* A file's code tells where it was loaded, and its data is mapped beside that, in part anonymously.
- */
+/* A file's code tells where it was loaded, and its data is mapped beside that,
+ * in part anonymously. */
 static const struct mapping *code_beside(const struct address_space *space, uint64_t address,
 					 const struct mapping *holder)
 {

@@ -14,8 +14,8 @@
 
 #define HOT_PERCENT 5.0
 #define LINES_IN_SUMMARY 10
-/* An excerpt has the instructions with this part of the hottest one's count, and their neighbours.
- */
+/* An excerpt has the instructions with this part of the hottest one's count,
+ * and their neighbours. */
 #define EXCERPT_DIVISOR 10
 #define NEIGHBOURS 2
 

@@ -3,6 +3,6 @@
 
 #include "view/report/report.h"
 
-/* The tables have the same keys, and no children. Each has a column, and the first gives the order.
- */
+/* The tables have the same keys, and no children. Each has a column,
+ * and the first gives the order. */
 void merged_print(FILE *out, const struct table *tables, size_t count, const struct report *report);

@@ -14,8 +14,8 @@ void grid_key_columns(struct grid *grid, const struct sort_keys *keys);
 void grid_key_cells(struct grid *grid, const struct sort_keys *keys, const struct row_key *row,
 		    bool full_paths);
 
-/* The heading of the columns and the rows, with the trees that the style asks for. Gives how many.
- */
+/* The heading of the columns and the rows, with the trees that the style asks for.
+ * Gives how many. */
 size_t table_print_rows(FILE *out, const struct table *table, const struct report_style *style);
 
 /* Each writes members of an open object. */

@@ -92,8 +92,8 @@ static uint64_t function_id(struct encoder *encoder, const struct source_frame *
 	if (function.id <= known)
 		return function.id;
 	function.name = string(encoder, function_label(frame->function));
-	/* pprof takes a name that equals the linkage name for mangled, and cuts brackets out of it.
-	 */
+	/* pprof takes a name that equals the linkage name for mangled,
+	 * and cuts brackets out of it. */
 	if (frame->function->name != frame->function->linkage_name)
 		function.linkage_name = string(encoder, frame->function->linkage_name);
 	function.file = string(encoder, frame->file);

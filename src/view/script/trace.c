@@ -5,8 +5,8 @@
 
 #include <event-parse.h>
 
-/* A field is found by an offset and a length of 16 bits each, which a damaged sample may misstate.
- */
+/* A field is found by an offset and a length of 16 bits each,
+ * which a damaged sample may misstate. */
 #define DATA_REACH (1 << 17)
 
 struct trace_formats {

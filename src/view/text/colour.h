@@ -12,6 +12,6 @@ enum colour {
 	COLOUR_YELLOW,
 };
 
-/* The escape sequence to print on `out`, or "". It costs a system call: keep it out of hot loops.
- */
+/* The escape sequence to print on `out`, or "". It costs a system call:
+ * keep it out of hot loops. */
 const char *colour(FILE *out, enum colour which);

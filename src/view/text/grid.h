@@ -14,8 +14,8 @@ struct grid_column {
 	bool hidden, cut, starts_line; /* by grid_fit() */
 };
 
-/* Start with zeros, but for `separator` or `markdown`. Add the columns, then the cells row by row.
- */
+/* Start with zeros, but for `separator` or `markdown`. Add the columns,
+ * then the cells row by row. */
 struct grid {
 	const char *separator; /* in place of padding, or NULL */
 	bool markdown;

@@ -201,8 +201,8 @@ static void release(struct page *page)
 	VEC_FREE(&code->rows);
 }
 
-/* An inlined function has no code of its own. This is the one that holds it in its largest stack.
- */
+/* An inlined function has no code of its own.
+ * This is the one that holds it in its largest stack. */
 static const struct function *holder_of(const struct table *table, const struct function *function)
 {
 	const struct function *holder = function;

@@ -20,8 +20,8 @@ struct page;
 struct page_kind {
 	/* Makes the title, the heading and the lines, for the screen's present width. */
 	void (*fill)(struct page *page);
-	/* False if the key is not its own. It may set `*next` to a page to go on to. May be NULL.
-	 */
+	/* False if the key is not its own. It may set `*next` to a page to go on to.
+	 * May be NULL. */
 	bool (*press)(struct page *page, int key, struct page **next);
 	void (*release)(struct page *page); /* may be NULL */
 	const char *hints;

@@ -29,8 +29,8 @@
 
 /* It always runs the same instructions, so the stepper gives its count. */
 #define STEPPED(name) CASE(name)
-/* The same, and each round costs the same: the stepper's counts for 1 and 2 give that for `many`.
- */
+/* The same, and each round costs the same:
+ * the stepper's counts for 1 and 2 give that for `many`. */
 #define SCALED(name, many) CASE(name)
 /* Its count depends on timing, or stepping would change what it does. */
 #define UNSTEPPED(name) CASE(name)

@@ -53,8 +53,8 @@ static enum kind classify(uint32_t word, const struct user_regs_struct *regs)
 	return (word & 0xffe0001f) == 0xd4000001 ? SYSTEM_CALL : PLAIN;
 }
 
-/* A step ends every reservation, so the stepper keeps one of its own, and makes the store itself.
- */
+/* A step ends every reservation, so the stepper keeps one of its own,
+ * and makes the store itself. */
 static bool carry_out_exclusive(struct thread *thread, uint32_t word, struct user_regs_struct *regs)
 {
 	bool two = word >> 21 & 1;

@@ -60,8 +60,8 @@ struct shape {
 	uint32_t registers;
 };
 
-/* False for an encoding whose class is unknown. One that is merely unallocated faults when it runs.
- */
+/* False for an encoding whose class is unknown.
+ * One that is merely unallocated faults when it runs. */
 bool decode_word(uint32_t word, struct shape *shape);
 
 static inline bool decode(const uint8_t *bytes, size_t size, struct shape *shape)
@@ -153,8 +153,8 @@ static inline bool loads_sigreturn(const uint8_t *bytes)
 	return word_at(bytes) == 0xd2801168;
 }
 
-/* The stack pointer cannot be loaded itself. Whether the first loads what the second moves to it.
- */
+/* The stack pointer cannot be loaded itself.
+ * Whether the first loads what the second moves to it. */
 bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t *setter);
 
 /* add sp, sp, #N and br x27: how Go goes back to the code that a signal has preempted. */
