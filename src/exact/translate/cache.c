@@ -83,6 +83,12 @@ void cache_add_entry(struct translator *cache, uint64_t pc, struct entry entry)
 		link_waiting(cache, pc, entry.code);
 }
 
+void cache_add_bridge(struct translator *cache, uint64_t pc, uint32_t code)
+{
+	*map_slot(&cache->bridges, pc) = code;
+	link_waiting(cache, pc, code);
+}
+
 uint32_t cache_add_exit(struct translator *cache, struct exit exit)
 {
 	uint32_t id = (uint32_t)cache->exits.count;
@@ -164,6 +170,7 @@ static void free_knowledge(struct translator *cache)
 		page_destroy((struct page *)page->value);
 	map_free(&cache->pages);
 	map_free(&cache->waiting);
+	map_free(&cache->bridges);
 	memset(cache->recent_pages, 0, sizeof(cache->recent_pages));
 	VEC_FREE(&cache->entries);
 	VEC_FREE(&cache->exits);

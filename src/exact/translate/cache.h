@@ -110,6 +110,7 @@ struct translator {
 	struct map pages; /* number to struct page */
 	struct page *recent_pages[2048];
 	struct map waiting; /* a function's address to the first call that waits for it */
+	struct map bridges; /* that of another translator's function to the code that calls share */
 	VEC(struct entry) entries;
 	VEC(struct exit) exits;
 	VEC(struct unit_record) units;
@@ -307,5 +308,7 @@ void cache_add_entry(struct translator *cache, uint64_t pc, struct entry entry);
 
 /* Makes the exit and its stub. The caller fills in the site. */
 uint32_t cache_add_exit(struct translator *cache, struct exit exit);
+/* Calls of another translator's function can go to `code`. Those that wait are linked to it. */
+void cache_add_bridge(struct translator *cache, uint64_t pc, uint32_t code);
 void cache_await(struct translator *cache, uint32_t exit);
 void cache_link(struct translator *cache, uint32_t exit, uint32_t code);

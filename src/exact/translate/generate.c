@@ -196,7 +196,11 @@ bool unit_generate(struct unit *unit)
 	cache_publish_code(cache, first_stub, cache->stubs_end);
 	cache_publish_code(cache, unit->code, cache->code_end);
 	unit->was_misjudged = writer.fell_short;
-	if (unit->instruction_count && !writer.fell_short)
+	if (unit->was_misjudged)
+		return false;
+	if (unit->instruction_count)
 		add_entries(unit);
-	return !writer.fell_short;
+	else if (unit->arrival == ARRIVE_DIRECT_CALL)
+		cache_add_bridge(cache, unit->pc, unit->entry);
+	return true;
 }

@@ -158,9 +158,10 @@ static inline void write_direct_call(struct writer *writer, const struct instruc
 {
 	uint64_t callee = branch_target(call);
 	const struct entry *entry = cache_entry(writer->cache, callee, ARRIVE_DIRECT_CALL);
+	const uint64_t *bridge = entry ? NULL : map_find(&writer->cache->bridges, callee);
 
-	if (entry && unit_shares_fate(writer->unit, callee)) {
-		emit_branch(&writer->out, OP_CALL, entry->code);
+	if (bridge || (entry && unit_shares_fate(writer->unit, callee))) {
+		emit_branch(&writer->out, OP_CALL, bridge ? (uint32_t)*bridge : entry->code);
 		return;
 	}
 	uint32_t exit =
