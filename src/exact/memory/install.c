@@ -422,6 +422,16 @@ void space_uninstall(struct space *space, struct task *task)
 	space->syscall_pc = 0;
 }
 
+/* A task can be killed between its call and the result, while others go on in the same memory. */
+static bool has_grown_unseen(const struct task *task, uint64_t address, uint64_t size)
+{
+	AUTO(maps_close) struct maps maps;
+	struct vma vma;
+
+	return maps_open(&maps, task->tid) && maps_find(&maps, address, &vma) &&
+	       vma.range.end == address + size;
+}
+
 bool space_grow_areas(struct space *space, struct task *task)
 {
 	struct window *data = &space->data;
@@ -431,7 +441,7 @@ bool space_grow_areas(struct space *space, struct task *task)
 	if (space->code.size + size <= space->file_size)
 		result = call(task, space, SYS_mremap,
 			      (uint64_t[6]){ data->address, data->size, size });
-	if (result < 0) {
+	if (result < 0 && !has_grown_unseen(task, data->address, size)) {
 		task_refuse_with(task, "there is no room for another thread's counters",
 				 (int)-result);
 		return false;

@@ -429,6 +429,48 @@ SCALED(program_closes_every_descriptor, 1000)
 	fork_and_execute();
 }
 
+/* It would take too long under emulation. */
+#ifdef __x86_64__
+static volatile pid_t newborn;
+
+static int wait_for_ever(void *unused)
+{
+	return pause();
+}
+
+static int kill_newborns(void *seed)
+{
+	for (unsigned state = (uintptr_t)seed;;) {
+		while (!newborn)
+			sched_yield();
+		spin(1 + rand_r(&state) % 600000);
+		kill(__atomic_exchange_n(&newborn, 0, __ATOMIC_SEQ_CST), SIGKILL);
+	}
+	return 0;
+}
+
+/* Each time that the engine needs more room for tasks, it is for one that is being killed. */
+static void add_threads_after_victims(void)
+{
+	static struct thread killer, victim, sleepers[17];
+
+	start(&killer, kill_newborns, (void *)(uintptr_t)getpid());
+	for (int i = 0; i < 17; i++) {
+		pid_t child = clone(wait_for_ever, victim.stack + sizeof(victim.stack),
+				    CLONE_VM | CLONE_PARENT_SETTID | SIGCHLD, NULL, &newborn);
+
+		CHECK(status_of(child) == 128 + SIGKILL);
+		start(&sleepers[i], wait_for_ever, NULL);
+	}
+}
+
+UNSTEPPED(children_that_share_memory_are_killed_at_birth)
+{
+	for (int i = 0; i < 50; i++)
+		CHECK(!status_of(in_child(add_threads_after_victims)));
+}
+#endif
+
 static int execute_again(void *unused)
 {
 	return execv(arguments[0], arguments);
