@@ -140,6 +140,7 @@ static bool translate(struct task *task, struct cache used, uint32_t request, ui
 	if (result->verdict == VERDICT_STALE && !has_run_out_of_heat(task, result))
 		translator_revise(cache->translator, address, result);
 	result->pc += cache->base;
+	task->has_new_code = result->is_new;
 	if (result->verdict == VERDICT_FULL && cache->image)
 		code_image_discard(cache->image);
 	huge_pages_follow(cache->translator, cache->image ? &cache->image->in_huge_pages

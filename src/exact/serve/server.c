@@ -15,9 +15,9 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#define LONGEST_SPIN_NS 150000
+#define LONGEST_SPIN_NS 200000
 #define SHORTEST_SPIN_NS 20000
-#define MOST_CLIENT_SPINS 5000 /* of about 30 ns */
+#define MOST_CLIENT_SPINS 8000 /* of about 25 ns */
 #define FEWEST_CLIENT_SPINS 300
 /* A program can overwrite the doorbell, so a ring can be lost. */
 #define LONGEST_SLEEP_S 1
@@ -100,6 +100,16 @@ static void observe_client(struct server *server, const struct task *task)
 		server->client_spins = MIN(server->client_spins * 9 / 8, MOST_CLIENT_SPINS);
 }
 
+/*
+ * More requests follow one for new code. On a busy host, a CPU takes longer to wake than a short
+ * spin lasts, so one side's sleep would lead to the other's, for each of them.
+ */
+static void expect_burst(struct server *server)
+{
+	server->spin_ns = LONGEST_SPIN_NS;
+	server->client_spins = MOST_CLIENT_SPINS;
+}
+
 static void tell_answered(struct server *server)
 {
 	struct task *task = TAKE(server->answered);
@@ -130,10 +140,12 @@ static void serve_task(void *context, size_t area)
 	TIME_WORK(task->exact->options.times, load(slot32(task, SLOT_REQUEST)) <= REQUEST_LINK
 						      ? WORK_TRANSLATING
 						      : WORK_SYSTEM_CALLS);
-	task->log.has_handed_over = false;
+	task->log.has_handed_over = task->has_new_code = false;
 	if (request_answer(task))
 		visit->server->answered = task;
 	visit->server->feeds_model = task->log.has_handed_over;
+	if (task->has_new_code)
+		expect_burst(visit->server);
 }
 
 /* It listens again before its last answer, so that the next request need not wake anyone. */

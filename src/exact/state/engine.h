@@ -149,6 +149,7 @@ struct task {
 	bool was_landing;  /* it stopped after an indirect branch, before its target */
 	bool continuing;   /* a short transfer; `registers` stays the state after its first part */
 	bool delivering;   /* a signal; `registers` is the state that it interrupted */
+	bool has_new_code; /* made for the request that is being answered */
 	uint64_t guarding; /* the page that it was told to write-protect before it asks again */
 	uint64_t random_state;
 	struct last_fault {

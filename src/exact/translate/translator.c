@@ -41,6 +41,7 @@ static uint32_t build(struct unit *unit, struct translation *result)
 	} else {
 		return 0;
 	}
+	result->is_new = true;
 	return unit_generate(unit) ? unit->entry : 0;
 }
 

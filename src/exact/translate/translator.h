@@ -137,6 +137,7 @@ struct translation {
 	uint64_t code;	       /* where to go on in the cache: READY and TRACE_FULL */
 	struct weight pending; /* what the thread has done and not yet counted */
 	bool lends_sum;	       /* READY: the code expects the program to have the sum's register */
+	bool is_new;	       /* READY: it has just been made */
 	uint8_t open_size;     /* TRACE_FULL: see struct exit */
 	struct facts facts;    /* of the instruction, where the verdict is about one */
 	uint8_t bytes[15], byte_count;
