@@ -5,6 +5,7 @@
 #include "exact/control/pause.h"
 #include "exact/memory/exposure.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -93,10 +94,12 @@ void guards_free(struct code_map *map)
 	map_free(&map->guards);
 }
 
+/* False if the task has been killed, before the call or after it. */
 static bool protect(struct task *task, uint64_t syscall_pc, struct range range, int prot)
 {
-	return !machine_call(task, syscall_pc, SYS_mprotect,
-			     (uint64_t[6]){ range.start, range.end - range.start, (uint64_t)prot });
+	const uint64_t arguments[6] = { range.start, range.end - range.start, (uint64_t)prot };
+
+	return machine_call(task, syscall_pc, SYS_mprotect, arguments) != -ESRCH;
 }
 
 static struct range pages_within(struct range range, const struct code_mapping *mapping)
@@ -194,9 +197,10 @@ static void lift_after_write(struct task *task, struct guard *guard, struct rang
 	space->code_map.lifted_guards++;
 	space_pause(space);
 	code_map_forget(space, page);
-	protect(task, space->syscall_pc, page, code_map_find(&space->code_map, page.start)->prot);
+	guard->ordered = !protect(task, space->syscall_pc, page,
+				  code_map_find(&space->code_map, page.start)->prot);
+	guard->in_place = false;
 	space_resume(space);
-	guard->ordered = guard->in_place = false;
 }
 
 bool guard_explains_fault(struct task *task, uint64_t address)
@@ -214,10 +218,9 @@ bool guard_explains_fault(struct task *task, uint64_t address)
 	       vma.prot & PROT_WRITE;
 }
 
-void guards_remove(struct task *task, struct range range)
+static address_list pages_with_guards(const struct code_map *map, struct range range)
 {
-	struct code_map *map = &task->space->code_map;
-	AUTO(vec_guard) VEC(uint64_t) pages = { 0 };
+	address_list pages = { 0 };
 
 	if ((range.end - range.start) / page_size() < map->guards.count) {
 		for (uint64_t page = range.start; page < range.end; page += page_size())
@@ -228,21 +231,37 @@ void guards_remove(struct task *task, struct range range)
 			if (ranges_meet(page_around(entry->key * page_size()), range))
 				VEC_PUSH(&pages, entry->key * page_size());
 	}
-	if (!pages.count)
-		return;
-	VEC_EACH(page, &pages) {
-		free(guard_at(map, *page));
-		map_remove(&map->guards, *page / page_size());
-	}
-	AUTO(vec_guard) mapping_list list = code_map_list(map, range);
-	VEC_EACH(each, &list) {
-		const struct code_mapping *mapping = *each;
-		struct range part = { MAX(range.start, mapping->range.start),
-				      MIN(range.end, mapping->range.end) };
+	return pages;
+}
 
-		if (is_guardable(mapping) && part.start < part.end)
-			protect(task, task->space->syscall_pc, part, mapping->prot);
+static bool restore_protection(struct task *task, struct range range)
+{
+	AUTO(vec_guard) mapping_list list = code_map_list(&task->space->code_map, range);
+
+	VEC_EACH(mapping, &list)
+		if (is_guardable(*mapping) &&
+		    !protect(task, task->space->syscall_pc, pages_within(range, *mapping),
+			     (*mapping)->prot))
+			return false;
+	return true;
+}
+
+bool guards_remove(struct task *task, struct range range)
+{
+	struct code_map *map = &task->space->code_map;
+	AUTO(vec_guard) address_list pages = pages_with_guards(map, range);
+	bool is_restored = !pages.count || restore_protection(task, range);
+
+	VEC_EACH(page, &pages) {
+		if (is_restored) {
+			free(guard_at(map, *page));
+			map_remove(&map->guards, *page / page_size());
+		} else {
+			guard_at(map, *page)->in_place = false;
+			code_map_forget(task->space, page_around(*page));
+		}
 	}
+	return is_restored;
 }
 
 void guards_renounce(struct task *task, struct range range)
@@ -254,7 +273,8 @@ void guards_renounce(struct task *task, struct range range)
 
 		if (!is_guardable(mapping) && !mapping->is_watched)
 			continue;
-		guards_remove(task, mapping->range);
+		if (!guards_remove(task, mapping->range))
+			return;
 		code_map_forget(task->space, mapping->range);
 		mapping->trust = TRUST_CHECKED;
 		mapping->is_watched = false;
@@ -275,7 +295,8 @@ void guards_expose(struct task *task, struct range range)
 			guards_renounce(task, part);
 			continue;
 		}
-		guards_remove(task, part);
+		if (!guards_remove(task, part))
+			return;
 		code_map_forget(space, part);
 		guards_forbid(space, *mapping, part);
 	}

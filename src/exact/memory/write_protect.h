@@ -33,8 +33,12 @@ void guards_give_up(struct space *space);
 /* The rest is for the tracer, with a stopped task that has its own registers. */
 /* Whether a guard caused a write fault. If so, the write can now be tried again. */
 bool guard_explains_fault(struct task *task, uint64_t address);
-/* Gives the pages their protection back. The space is paused. */
-void guards_remove(struct task *task, struct range range);
+/*
+ * Gives the pages their protection back. The space is paused. False if the task is killed
+ * meanwhile: another process may share its memory, so each guard then stays as one that may be in
+ * place.
+ */
+bool guards_remove(struct task *task, struct range range);
 /* The same, and the mappings there never get another. */
 void guards_renounce(struct task *task, struct range range);
 /* The same for those pages alone. */

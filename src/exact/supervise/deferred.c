@@ -31,6 +31,15 @@ static void make_own_call(struct task *task)
 	}
 }
 
+/* False if the task has been killed. */
+static bool drop_code(struct task *task, struct range range)
+{
+	if (!guards_remove(task, range))
+		return false;
+	code_map_drop(task->space, range);
+	return true;
+}
+
 static void run_paused(struct task *task, struct range range)
 {
 	struct space *space = task->space;
@@ -70,11 +79,8 @@ static void run_paused(struct task *task, struct range range)
 		machine_complete_call(task, limits_lock_all(task, range.start));
 		break;
 	default:
-		guards_remove(task, range);
-		code_map_drop(space, range);
-		guards_remove(task, task->second_range);
-		code_map_drop(space, task->second_range);
-		make_own_call(task);
+		if (drop_code(task, range) && drop_code(task, task->second_range))
+			make_own_call(task);
 	}
 }
 
@@ -96,10 +102,9 @@ static bool distrust(struct space *space, struct task *asker)
 		space->code_map.distrusted = true;
 		return true;
 	}
-	if (!unguard(space, asker) || !space_try_pause(space))
+	if (!unguard(space, asker) || !space_try_pause(space) ||
+	    (space == asker->space && !guards_remove(asker, ALL_ADDRESSES)))
 		return false;
-	if (space == asker->space)
-		guards_remove(asker, ALL_ADDRESSES);
 	space->code_map.distrusted = true;
 	code_map_drop(space, ALL_ADDRESSES);
 	return true;

@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <time.h>
 
 #define LARGE (256 * PAGE)
 #define SIZE 6
@@ -675,4 +676,78 @@ REFUSED(thread_changes_its_code_while_another_is_let_go, "trap flag")
 	usleep(10000);
 	__asm__ volatile("pushf; orq $0x100, (%%rsp); popf; nop; nop" ::: "memory");
 	join(&thread);
+}
+
+#define AREAS 24
+
+static char *areas[AREAS];
+
+static void write_to(char *page)
+{
+	page[PAGE / 2] = 1;
+}
+
+static void let_kernel_write_to(char *page)
+{
+	CHECK(getcwd(page + PAGE / 2, PAGE / 2));
+}
+
+static void protect(char *page)
+{
+	CHECK(!mprotect(page, LARGE, RWX));
+}
+
+static void ignore_faults(char *page)
+{
+	signal(SIGSEGV, SIG_IGN);
+}
+
+static __attribute__((noipa)) void visit_until_killed(void (*visit)(char *), long delay_ns)
+{
+	struct sigevent death = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
+	timer_t timer;
+
+	CHECK(!timer_create(CLOCK_MONOTONIC, &death, &timer));
+	CHECK(!timer_settime(timer, 0, &(struct itimerspec){ .it_value = { 0, delay_ns } }, NULL));
+	for (int i = 0; i < AREAS; i++)
+		visit(areas[i]);
+	for (;;)
+		pause();
+}
+
+/* The victim spends most of its life in the engine's hands, to have the guards lifted. */
+static void outlive_victim(void (*visit)(char *), unsigned round)
+{
+	for (int i = 0; i < AREAS; i++) {
+		areas[i] = map(map(NULL, 2 * LARGE, PROT_NONE), LARGE, RWX);
+		code = memcpy(areas[i], FUNCTION(1), SIZE);
+		CHECK(call() == 1);
+	}
+	pid_t victim = vfork();
+
+	if (!victim)
+		visit_until_killed(visit, 300000 + 17000 * round);
+	CHECK(status_of(victim) == 128 + SIGKILL && !socketpair(AF_UNIX, SOCK_DGRAM, 0, pair));
+	for (int i = 0; i < AREAS; i++) {
+		code = areas[i];
+		if (round % 2)
+			change_code();
+		CHECK(write(pair[1], FUNCTION(2), SIZE) == SIZE);
+		CHECK(read(pair[0], code, SIZE) == SIZE && call() == 2);
+	}
+}
+
+UNSTEPPED(child_that_shares_memory_is_killed_as_guards_are_lifted)
+{
+	void (*const visits[])(char *) = { write_to, let_kernel_write_to, protect, ignore_faults };
+
+	for (unsigned i = 0; i < 4 * 20; i++) {
+		pid_t child = fork();
+
+		if (!child) {
+			outlive_victim(visits[i % 4], i / 4);
+			_exit(0);
+		}
+		CHECK(!status_of(child));
+	}
 }
