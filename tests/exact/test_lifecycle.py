@@ -131,6 +131,14 @@ def test_attached_process_is_counted_to_its_exit(program):
         assert (process.returncode, tally.finish().counts) == (0, ECHO_ROUND * 2 + ECHO_END)
 
 
+def test_zombie_is_gone_and_not_idle():
+    skip_unless_may_attach()
+    with started("true") as process:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        with session("-p", process.pid) as tally:
+            assert tally.finish().refusal.startswith("target-gone")
+
+
 def test_stopped_process_stays_stopped(program):
     skip_unless_may_attach()
     with echoing(program) as process:

@@ -155,6 +155,8 @@ static void seize_processes(struct exact *exact)
 			exact->releasing = true;
 		}
 	}
+	if (!exact->releasing && !exact->tasks.count)
+		cause_set(&exact->cause, CAUSE_TARGET_GONE, "all its threads have ended");
 }
 
 static void seize_target(struct exact *exact)
