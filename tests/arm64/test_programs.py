@@ -147,7 +147,9 @@ def go_functions(results, name):
 
 
 def test_preemption_adds_no_call_of_a_go_function(results):
-    assert go_functions(results, "preempted")["main.leaf"]["calls"] == 1_000_000
+    rows = go_functions(results, "preempted")
+    assert rows["runtime.gopreempt_m"]["calls"] > 0
+    assert rows["main.leaf"]["calls"] == 1_000_000
 
 
 def test_go_function_keeps_its_scope_and_its_callers_while_its_stack_grows(results):

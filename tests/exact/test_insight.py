@@ -36,6 +36,13 @@ def test_most_changes_of_code_stop_no_thread(program):
     assert counts["stops for signals"] < 10 and 0 < counts["other stops"] < 400 / 3
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86-64")
+def test_calls_of_a_function_in_another_image_ask_for_it_once(program):
+    case = named("memory.c", "generated_code_calls_the_program_from_many_places")
+    few, many = (times("--code-cache=none", *case.command(program, n))[1] for n in (1, 1000))
+    assert many["finding and translating code"] - few["finding and translating code"] < 100
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="lists x86-64 only")
 def test_listing_has_each_instruction_of_the_original(program):
     executable = program("exact/million.S")

@@ -110,7 +110,7 @@ struct translator {
 	struct map pages; /* number to struct page */
 	struct page *recent_pages[2048];
 	struct map waiting; /* a function's address to the first call that waits for it */
-	struct map bridges; /* that of another translator's function to the code that calls share */
+	struct map bridges; /* a function elsewhere, by its address, to the code that calls it */
 	VEC(struct entry) entries;
 	VEC(struct exit) exits;
 	VEC(struct unit_record) units;

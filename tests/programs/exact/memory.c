@@ -458,6 +458,25 @@ SCALED(targets_differ_only_in_high_bits, 100000)
 	EACH_ROUND(round)
 		CHECK(call(code) == 0 && call(code + apart) == 1);
 }
+
+static OPAQUE int seven(void)
+{
+	return 7;
+}
+
+SCALED(generated_code_calls_the_program_from_many_places, 1000)
+{
+	uint8_t *at = code = map((void *)0x20000000, LARGE, RW);
+
+	EACH_ROUND(round) {
+		int32_t distance = (int32_t)((uintptr_t)seven - (uintptr_t)(at + 5));
+
+		*at = 0xe8; /* call */
+		at = mempcpy(at + 1, &distance, sizeof(distance));
+	}
+	*at = 0xc3; /* ret */
+	CHECK(!mprotect(code, LARGE, RX) && call(code) == 7);
+}
 #endif
 
 static void rewrite_a_few_times(void)
