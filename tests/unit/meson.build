@@ -11,6 +11,9 @@ unit_tests = [
   'stream/tasks',
   'target/maps',
 ]
+if machine != '' and get_option('analysis')
+  unit_tests += 'exact/spinner'
+endif
 
 cmocka = dependency('cmocka')
 foreach path : unit_tests

@@ -3,6 +3,7 @@ sources += files(
   'request.c',
   'seccomp.c',
   'server.c',
+  'spinner.c',
   'syscalls.c',
   'waiting_calls.c',
   'writing_calls.c',

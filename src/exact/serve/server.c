@@ -1,13 +1,13 @@
 /*
  * One server at a time works on a space, and any number on different ones. Requests come in bursts,
- * and waking a thread takes longer than most of them, so one free server spins for a while before
- * it sleeps, unless its client is waiting for that very CPU.
+ * so one free server spins for a while before it sleeps, unless its client is waiting for that very
+ * CPU.
  */
 #include "exact/serve/server.h"
 
 #include "base/thread.h"
-#include "exact/control/machine.h"
 #include "exact/serve/request.h"
+#include "exact/serve/spinner.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -15,16 +15,13 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#define LONGEST_SPIN_NS 200000
-#define SHORTEST_SPIN_NS 20000
-#define MOST_CLIENT_SPINS 8000 /* of about 25 ns */
-#define FEWEST_CLIENT_SPINS 300
 /* A program can overwrite the doorbell, so a ring can be lost. */
 #define LONGEST_SLEEP_S 1
 #define FEWEST_SERVERS 3
 
 struct server_pool {
 	struct doorbell *doorbell;
+	unsigned cpus;
 	pthread_mutex_t lock;	    /* over the rest, and each space's `serving` */
 	VEC(struct space *) spaces; /* by number; NULL where one is free */
 	VEC(uint32_t) free_numbers;
@@ -41,8 +38,7 @@ struct server {
 	uint32_t cpu;
 	bool blocks_client; /* the last one answered is waiting for this CPU */
 	bool feeds_model;   /* it has handed over its log, so the simulator needs any free CPU */
-	uint64_t spin_ns;
-	uint32_t client_spins;
+	struct spinner spinner;
 	struct task *answered; /* and not told yet */
 };
 
@@ -88,26 +84,11 @@ static void take_calls(struct call_board *board, size_t limit, void (*visit)(voi
 	}
 }
 
-/* One that has given up spinning before the server even came shows that CPUs are scarce. */
 static void observe_client(struct server *server, const struct task *task)
 {
 	server->blocks_client = load(slot32(task, SLOT_CPU)) == server->cpu;
-	if (server->blocks_client || server->feeds_model)
-		return;
-	if (load(slot32(task, SLOT_WAITING)))
-		server->client_spins = MAX(server->client_spins / 2, FEWEST_CLIENT_SPINS);
-	else
-		server->client_spins = MIN(server->client_spins * 9 / 8, MOST_CLIENT_SPINS);
-}
-
-/*
- * More requests follow one for new code. On a busy host, a CPU takes longer to wake than a short
- * spin lasts, so one side's sleep would lead to the other's, for each of them.
- */
-static void expect_burst(struct server *server)
-{
-	server->spin_ns = LONGEST_SPIN_NS;
-	server->client_spins = MOST_CLIENT_SPINS;
+	if (!server->blocks_client && !server->feeds_model)
+		spinner_note_client(&server->spinner, load(slot32(task, SLOT_WAITING)));
 }
 
 static void tell_answered(struct server *server)
@@ -144,8 +125,7 @@ static void serve_task(void *context, size_t area)
 	if (request_answer(task))
 		visit->server->answered = task;
 	visit->server->feeds_model = task->log.has_handed_over;
-	if (task->has_new_code)
-		expect_burst(visit->server);
+	visit->server->spinner.is_in_burst = task->has_new_code;
 }
 
 /* It listens again before its last answer, so that the next request need not wake anyone. */
@@ -159,7 +139,8 @@ static void serve(struct server *server, struct space *space)
 		take_calls(&space_header(space)->askers, space->tasks.count, serve_task,
 			   &(struct visit){ server, space });
 	publish(&doorbell->server_cpu, server->cpu);
-	publish(&doorbell->client_spins, server->feeds_model ? 0 : server->client_spins);
+	publish(&doorbell->client_spins,
+		server->feeds_model ? 0 : spinner_client_spins(&server->spinner));
 	listen_as_well(doorbell, 1);
 	tell_answered(server);
 	pthread_mutex_unlock(&space->lock);
@@ -239,28 +220,10 @@ static struct space *next_space(struct server_pool *pool, struct space *last, ui
 	return space;
 }
 
-static bool spin_for_ring(const uint32_t *rings, uint32_t seen, uint64_t duration_ns)
+static bool may_spin(const struct server *server)
 {
-	for (uint64_t deadline = monotonic_ns() + duration_ns; monotonic_ns() < deadline;)
-		for (int i = 0; i < 8; i++) {
-			if (load(rings) != seen)
-				return true;
-			machine_relax();
-		}
-	return false;
-}
-
-/* Spinning that does not pay is halved away. */
-static bool spin_pays(struct server *server, uint32_t seen)
-{
-	const struct doorbell *doorbell = server->pool->doorbell;
-
-	if (server->blocks_client || server->feeds_model || load(&doorbell->listeners) > 1)
-		return false;
-	bool paid = spin_for_ring(&doorbell->rings, seen, server->spin_ns);
-	server->spin_ns = paid ? MIN(2 * server->spin_ns, LONGEST_SPIN_NS)
-			       : MAX(server->spin_ns / 2, SHORTEST_SPIN_NS);
-	return paid;
+	return !server->blocks_client && !server->feeds_model &&
+	       load(&server->pool->doorbell->listeners) <= 1;
 }
 
 static void look_for_lost_rings(struct server_pool *pool)
@@ -286,7 +249,7 @@ static void await_ring(struct server *server, uint32_t seen)
 {
 	struct doorbell *doorbell = server->pool->doorbell;
 
-	if (spin_pays(server, seen))
+	if (may_spin(server) && spinner_await(&server->spinner, &doorbell->rings, seen))
 		return;
 	listen_as_well(doorbell, -1);
 	bool timed_out = syscall(SYS_futex, &doorbell->rings, FUTEX_WAIT, seen,
@@ -300,9 +263,7 @@ static void await_ring(struct server *server, uint32_t seen)
 static void *server_main(void *argument)
 {
 	struct server_pool *pool = argument;
-	struct server server = { .pool = pool,
-				 .spin_ns = LONGEST_SPIN_NS,
-				 .client_spins = MOST_CLIENT_SPINS };
+	struct server server = { .pool = pool, .spinner = spinner_create(pool->cpus) };
 
 	listen_as_well(pool->doorbell, 1);
 	for (struct space *space = NULL;;) {
@@ -326,9 +287,9 @@ static struct server_pool *pool_create(struct arena *arena)
 	cpu_set_t cpus;
 
 	pool->doorbell = arena->doorbell;
-	pool->most_threads = FEWEST_SERVERS;
-	if (!threads_are_scarce() && !sched_getaffinity(0, sizeof(cpus), &cpus))
-		pool->most_threads += (size_t)CPU_COUNT(&cpus);
+	if (!sched_getaffinity(0, sizeof(cpus), &cpus))
+		pool->cpus = (unsigned)CPU_COUNT(&cpus);
+	pool->most_threads = FEWEST_SERVERS + (threads_are_scarce() ? 0 : pool->cpus);
 	pthread_mutex_init(&pool->lock, NULL);
 	return pool;
 }
