@@ -723,10 +723,10 @@ static void outlive_victim(void (*visit)(char *), unsigned round)
 		code = memcpy(areas[i], FUNCTION(1), SIZE);
 		CHECK(call() == 1);
 	}
-	pid_t victim = vfork();
+	pid_t victim = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 
 	if (!victim)
-		visit_until_killed(visit, 300000 + 17000 * round);
+		visit_until_killed(visit, 300000 + 17000 * round); /* NOLINT(*.Vfork) */
 	CHECK(status_of(victim) == 128 + SIGKILL && !socketpair(AF_UNIX, SOCK_DGRAM, 0, pair));
 	for (int i = 0; i < AREAS; i++) {
 		code = areas[i];
