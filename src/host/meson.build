@@ -4,6 +4,7 @@ sources += files(
   'host.c',
   'platform.c',
   'pmu.c',
+  'quota.c',
   'system.c',
   'users.c',
 )

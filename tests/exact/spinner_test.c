@@ -9,9 +9,8 @@ static const uint32_t silent = 7;
 /* After one wait in vain. */
 static struct spinner disappointed(unsigned cpus, bool is_in_burst)
 {
-	struct spinner spinner = spinner_create(1);
+	struct spinner spinner = spinner_create(cpus);
 
-	spinner.cpus = cpus;
 	spinner.is_in_burst = is_in_burst;
 	assert_false(spinner_await(&spinner, &silent, silent));
 	return spinner;

@@ -4,6 +4,7 @@ unit_tests = [
   'base/json',
   'cli/command',
   'compare/compare',
+  'host/quota',
   'kernel/user_page',
   'measure/stat',
   'perfdata/perfdata',

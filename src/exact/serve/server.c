@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "exact/serve/request.h"
 #include "exact/serve/spinner.h"
+#include "host/quota.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -21,7 +22,7 @@
 
 struct server_pool {
 	struct doorbell *doorbell;
-	unsigned cpus;
+	unsigned cpus;		    /* within the quota, which a spin would use up */
 	pthread_mutex_t lock;	    /* over the rest, and each space's `serving` */
 	VEC(struct space *) spaces; /* by number; NULL where one is free */
 	VEC(uint32_t) free_numbers;
@@ -284,12 +285,13 @@ static void *server_main(void *argument)
 static struct server_pool *pool_create(struct arena *arena)
 {
 	struct server_pool *pool = NEW(struct server_pool);
-	cpu_set_t cpus;
+	cpu_set_t set;
+	unsigned cpus = sched_getaffinity(0, sizeof(set), &set) ? 0 : (unsigned)CPU_COUNT(&set);
+	unsigned quota = host_cpu_quota("");
 
 	pool->doorbell = arena->doorbell;
-	if (!sched_getaffinity(0, sizeof(cpus), &cpus))
-		pool->cpus = (unsigned)CPU_COUNT(&cpus);
-	pool->most_threads = FEWEST_SERVERS + (threads_are_scarce() ? 0 : pool->cpus);
+	pool->cpus = MIN(cpus, quota);
+	pool->most_threads = FEWEST_SERVERS + (threads_are_scarce() ? 0 : cpus);
 	pthread_mutex_init(&pool->lock, NULL);
 	return pool;
 }

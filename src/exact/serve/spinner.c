@@ -15,20 +15,9 @@
  */
 #define SPARE_SPINS 6
 
-/* In a container, this file has its quota. A spin would use that up, however idle the CPUs are. */
-static unsigned cpus_within_quota(unsigned cpus)
-{
-	unsigned long quota, period;
-	char text[64];
-
-	host_read(text, sizeof(text), "/sys/fs/cgroup/cpu.max");
-	return sscanf(text, "%lu %lu", &quota, &period) == 2 && period ? MIN(cpus, quota / period)
-								       : cpus;
-}
-
 struct spinner spinner_create(unsigned cpus)
 {
-	return (struct spinner){ .cpus = cpus_within_quota(cpus),
+	return (struct spinner){ .cpus = cpus,
 				 .spin_ns = LONGEST_SPIN_NS,
 				 .client_spins = MOST_CLIENT_SPINS };
 }
