@@ -5,7 +5,7 @@ import re
 
 import pytest
 from exact.cases import named
-from exact.engine import symbols
+from exact.engine import measure, symbols
 from support.run import run, tally
 
 
@@ -52,6 +52,14 @@ def test_listing_has_each_instruction_of_the_original(program):
     assert symbols(executable)["_start"] in listed
     assert {int(address, 16) for address in dumped} <= listed
     assert "lea r10, [r10+" in listing
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="lists x86-64 only")
+def test_padding_after_a_call_ends_the_unit_and_still_counts_where_it_runs(program):
+    executable = program("exact/padding.S")
+    listing = tally("engine", "--show=never_returns", executable).stdout
+    assert "call" in listing and "fsin" not in listing
+    assert measure(executable).instructions == 2009
 
 
 def test_missing_function_is_named(program):

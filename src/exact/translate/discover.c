@@ -4,6 +4,7 @@
 
 #define CHECKED_INSTRUCTIONS 120 /* checks and hooks make much more code */
 #define LOGGED_INSTRUCTIONS 16	 /* with records and plans, a wrong guess wastes the most */
+#define FUNCTION_ALIGNMENT 16
 
 struct discovery {
 	struct unit *unit;
@@ -146,6 +147,24 @@ static inline bool follow(struct discovery *state, const struct instruction *ins
 	return kind < SHAPE_JUMP && kind != SHAPE_DEAD_END;
 }
 
+/*
+ * No-ops up to where a function could begin. After a call they show that it does not return, and
+ * what follows is another function, which may never run and would need an entry of its own.
+ */
+static bool is_padding(const struct discovery *state, uint64_t pc)
+{
+	struct shape shape;
+
+	for (uint64_t end = ALIGN_UP(pc + 1, FUNCTION_ALIGNMENT); pc < end;
+	     pc += shape.facts.length) {
+		const uint8_t *bytes = state->bytes + pc % CODE_PAGE_SIZE;
+
+		if (!decode(bytes, end - pc, &shape) || !shape_is_nop(&shape, bytes))
+			return false;
+	}
+	return true;
+}
+
 /* How many bytes from `pc` on have no page boundary, end of the unit or watched address ahead. */
 static unsigned clear_way(const struct discovery *state, uint64_t pc)
 {
@@ -183,6 +202,11 @@ static bool take_ordinary(struct discovery *state, uint64_t *pc, bool *leader)
 		if (!decode(bytes + at, LONGEST_INSTRUCTION, &instruction->shape) ||
 		    instruction->shape.kind >= SHAPE_CPU_QUERY)
 			break;
+		if (shape_is_nop(&instruction->shape, bytes + at) && at &&
+		    is_call(instruction[-1].shape.kind) && is_padding(state, *pc + at)) {
+			goes_on = false;
+			break;
+		}
 		memcpy(instruction->bytes, bytes + at, sizeof(instruction->bytes));
 		instruction->pc = *pc + at;
 		instruction->leader = leads;

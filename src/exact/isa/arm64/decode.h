@@ -74,6 +74,12 @@ static inline bool shape_is_relative(const struct shape *shape)
 	return shape->form == FORM_ADDRESS || shape->form == FORM_LITERAL;
 }
 
+static inline bool shape_is_nop(const struct shape *shape, const uint8_t *bytes)
+{
+	(void)shape;
+	return word_at(bytes) == 0xd503201f;
+}
+
 static inline uint32_t bits_of(uint32_t word, unsigned lowest, unsigned count)
 {
 	return word >> lowest & ((1u << count) - 1);

@@ -122,6 +122,12 @@ static inline bool shape_is_relative(const struct shape *shape)
 	return shape->rip_relative;
 }
 
+static inline bool shape_is_nop(const struct shape *shape, const uint8_t *bytes)
+{
+	(void)bytes;
+	return shape->is_nop;
+}
+
 static inline enum flag_use shape_flag_use(const struct shape *shape)
 {
 	return shape->ignores_flags ? FLAGS_IGNORED
