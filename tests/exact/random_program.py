@@ -101,6 +101,9 @@ class Generator:
         lines = [f"lea {a}, [{a} + {b}]" for a in ("rax", "r10") for b in ("rcx", "r11")]
         return [self.expand(snippets.NEVER_TWICE % line, 1) for line in lines]
 
+    def code_that_changes(self):
+        return [self.expand(snippets.CHANGING % flags, 1) for flags in ("0", "STATUS_FLAGS")]
+
     def program(self, pieces):
         parts = ["body:", *pieces(self), "jmp save_registers"]
         parts += [f"{name}: {code}\nret" for name, (_, code) in self.functions.items()]

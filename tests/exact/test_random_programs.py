@@ -90,8 +90,9 @@ def offsets_in_use(pid):
         (4, Generator.some_detours, EXACT, False),
         (5, Generator.each_piece_once, INSTRUCTIONS_ALONE, False),
         (6, Generator.some_detours, INSTRUCTIONS_ALONE, False),
+        (7, Generator.code_that_changes, INSTRUCTIONS_ALONE, False),
     ],
-    ids=["totals", "blocks", "checked", "runtime", "sum", "sum-runtime"],
+    ids=["totals", "blocks", "checked", "runtime", "sum", "sum-runtime", "changing"],
 )
 def test_signal_at_every_offset_of_translated_code(step, tmp_path, seed, pieces, events, checked):
     """A hardware breakpoint moves through the cache, a byte each round, and sends the signal."""

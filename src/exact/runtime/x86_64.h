@@ -42,18 +42,20 @@
 #define STATE_STOLEN 0x1
 #define STATE_TEMP 0x2 /* a register is in SLOT_TEMP */
 #define STATE_PC_IN_SCRATCH 0x4
-#define STATE_CALL_IN_SCRATCH 0x8 /* the top of the stack should be r11 */
-#define STATE_CALL_IN_SLOT 0x10	  /* the top of the stack should be SLOT_RETURN */
-#define STATE_RETURNED 0x20	  /* the word below the stack should be the pc */
-#define STATE_RETURNING 0x40	  /* the stack pointer is one word too low */
-#define STATE_RUN 0x80		  /* copied instructions follow, one for one */
-#define STATE_OWED 0x100	  /* a branch was not taken, and that is not counted yet */
-#define STATE_LEA 0x200		  /* the lea here completes an instruction that counts as done */
-#define STATE_IN_RECORD 0x400	  /* the log's last record is open */
-#define STATE_PREPAID 0x800	  /* the block is charged to the context, and not its counter */
-#define STATE_SUMMING 0x800 /* no mode has both. r10 is the sum, and the program's is SLOT_R10 */
-#define STATE_DETOUR 0x8000 /* see locate_in_detour() */
-#define STATE_TEMP_SHIFT 12 /* which register, as its number xor rcx's */
+/* The top of the stack should be r11; or if that has the pc, SLOT_RETURN. */
+#define STATE_CALL_IN_SCRATCH 0x8
+#define STATE_CALL_IN_SLOT (STATE_CALL_IN_SCRATCH | STATE_PC_IN_SCRATCH)
+#define STATE_CHECKING 0x10   /* rax is in rcx; and once seto has run, the flags are in ax */
+#define STATE_RETURNED 0x20   /* the word below the stack should be the pc */
+#define STATE_RETURNING 0x40  /* the stack pointer is one word too low */
+#define STATE_RUN 0x80	      /* copied instructions follow, one for one */
+#define STATE_OWED 0x100      /* a branch was not taken, and that is not counted yet */
+#define STATE_LEA 0x200	      /* the lea here completes an instruction that counts as done */
+#define STATE_IN_RECORD 0x400 /* the log's last record is open */
+#define STATE_PREPAID 0x800   /* the block is charged to the context, and not its counter */
+#define STATE_SUMMING 0x800   /* no mode has both. r10 is the sum, and the program's is SLOT_R10 */
+#define STATE_DETOUR 0x8000   /* see locate_in_detour() */
+#define STATE_TEMP_SHIFT 12   /* which register, as its number xor rcx's */
 /* These occur only in the runtime. */
 #define STATE_EXIT_IN_SCRATCH 0x10000
 #define STATE_REQUEST 0x20000 /* SLOT_REQUEST, and SLOT_TARGET or SLOT_EXIT, give the pc */

@@ -115,7 +115,7 @@ static bool act_on(struct task *task, const struct translation *result, bool lin
 
 static bool has_run_out_of_heat(const struct task *task, const struct translation *result)
 {
-	return result->verdict == VERDICT_STALE && !*slot32(task, SLOT_HEAT);
+	return result->verdict == VERDICT_STALE && (int32_t)*slot32(task, SLOT_HEAT) <= 0;
 }
 
 /* If the bytes have changed as well, the check fails again. Only a stop can end a leap midway. */

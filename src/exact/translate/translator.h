@@ -60,7 +60,7 @@ struct code_page {
 	const uint8_t *bytes; /* valid until the next page is asked for */
 	enum trust trust;
 	uint32_t mapping; /* equal for the pages that are forgotten together */
-	/* With TRUST_CHECKED: each block takes 1 off SLOT_HEAT, and leaves as if stale at 0. */
+	/* With TRUST_CHECKED: blocks count SLOT_HEAT down, and then leave as if stale. */
 	bool counts_heat;
 };
 

@@ -132,6 +132,13 @@ static inline uint32_t add_stale_exit(const struct writer *writer)
 							    .revision = writer->unit->revision });
 }
 
+/* Every loop has such a block, and so has each way into the unit. */
+static inline bool counts_heat(const struct unit *unit, const struct block *block)
+{
+	return unit->source.counts_heat &&
+	       (block->is_target || block->instructions == unit->instructions);
+}
+
 /* An architecture provides the rest. First, what a unit has before its blocks, and after them. */
 void write_entry(struct writer *writer);
 void write_tail(struct writer *writer);

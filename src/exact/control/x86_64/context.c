@@ -89,10 +89,8 @@ static register_value *register_numbered(struct user_regs_struct *registers, uns
 }
 
 /* The lea is as emit_lea() writes it, from a register to itself. */
-static void finish_lea(struct task *task, const struct cache *cache)
+static void finish_lea(struct task *task, const uint8_t *lea)
 {
-	const struct window *code = &translator_config(cache->translator)->code;
-	const uint8_t *lea = code->local + (task->registers.rip - code->address);
 	unsigned reg = (lea[0] & REX_B ? 8 : 0) | (lea[2] & 7), mod = lea[2] >> 6;
 	const uint8_t *bytes = lea + 3 + ((reg & 7) == RSP);
 	int32_t distance = 0;
@@ -101,10 +99,31 @@ static void finish_lea(struct task *task, const struct cache *cache)
 	*register_numbered(&task->registers, reg) += mod == 1 ? (int8_t)distance : distance;
 }
 
+/* As lahf and seto leave them in ax. On the way back, 127 is added to seto's byte. */
+static void restore_flags(struct user_regs_struct *registers, uint64_t saved)
+{
+	bool overflow = (uint8_t)saved == 1 || (uint8_t)saved == 1 + INT8_MAX;
+
+	registers->eflags = (registers->eflags & ~(FLAGS_OF_LAHF | FLAG_OVERFLOW)) |
+			    (saved >> 8 & FLAGS_OF_LAHF) | (overflow ? FLAG_OVERFLOW : 0);
+}
+
+static void abandon_check(struct user_regs_struct *registers, const uint8_t *next)
+{
+	if (memcmp(next, SETO_AL_BYTES, sizeof(SETO_AL_BYTES) - 1) != 0)
+		restore_flags(registers, registers->rax);
+	registers->rax = registers->rcx;
+}
+
 void finish_located(struct task *task, const struct cache *cache, const struct location *location)
 {
+	const struct window *code = &translator_config(cache->translator)->code;
+	const uint8_t *next = code->local + (task->registers.rip - code->address);
+
 	if (location->state & STATE_LEA)
-		finish_lea(task, cache);
+		finish_lea(task, next);
+	if (location->state & STATE_CHECKING)
+		abandon_check(&task->registers, next);
 }
 
 static void restore_stack(struct task *task, const struct location *location, uint64_t scratch)
@@ -117,9 +136,10 @@ static void restore_stack(struct task *task, const struct location *location, ui
 	if (location->state & STATE_RETURNED)
 		space_write(space, registers->rsp - 8, &location->pc, 8);
 	if (location->state & STATE_CALL_IN_SCRATCH)
-		space_write(space, registers->rsp, &scratch, 8);
-	if (location->state & STATE_CALL_IN_SLOT)
-		space_write(space, registers->rsp, slot64(task, SLOT_RETURN), 8);
+		space_write(space, registers->rsp,
+			    location->state & STATE_PC_IN_SCRATCH ? slot64(task, SLOT_RETURN)
+								  : &scratch,
+			    8);
 	if (location->state & STATE_FRAME)
 		space_write(space, registers->rsp + FRAME_PC, slot64(task, SLOT_RETURN), 8);
 }
@@ -145,7 +165,6 @@ static void restore_registers(struct task *task, uint32_t state)
 		{ 15, SLOT_R12 + 24 },
 	};
 	struct user_regs_struct *registers = &task->registers;
-	uint64_t flags = *slot64(task, SLOT_FLAGS);
 
 	if (sums(task) && state & (STATE_SUMMING | STATE_CACHE_R10)) {
 		*slot64(task, SLOT_SUM) = registers->r10;
@@ -163,8 +182,7 @@ static void restore_registers(struct task *task, uint32_t state)
 	if (!(state & (STATE_SAVED | STATE_FLAGS)))
 		return;
 	registers->rdx = *slot64(task, SLOT_RDX);
-	registers->eflags = (registers->eflags & ~(FLAGS_OF_LAHF | FLAG_OVERFLOW)) |
-			    (flags >> 8 & FLAGS_OF_LAHF) | (flags & 1 ? FLAG_OVERFLOW : 0);
+	restore_flags(registers, *slot64(task, SLOT_FLAGS));
 	for (size_t i = 0; state & STATE_SAVED && i < ARRAY_SIZE(saved); i++)
 		*register_numbered(registers, saved[i][0]) = *slot64(task, saved[i][1]);
 }

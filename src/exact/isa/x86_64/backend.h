@@ -17,5 +17,6 @@
 struct backend_state {
 	const uint8_t *borrowed_at; /* rcx is in its slot, if no code has been written since */
 	uint32_t missed_return;	    /* the last jump to where a wrong landing leads, or 0 */
+	uint32_t first_check;	    /* the exit of the first block that checks its bytes, or 0 */
 	bool has_guesses;	    /* of where its blocks will be */
 };

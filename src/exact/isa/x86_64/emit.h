@@ -11,7 +11,7 @@ struct out {
 };
 
 enum opcode {
-	OP_GROUP1 = 0x81, /* with 0 for a register: add */
+	OP_GROUP1 = 0x81, /* with 0 for a register: add; with 7: cmp */
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_LEA = 0x8d,
@@ -27,9 +27,19 @@ enum opcode {
 /* What OP_GROUP5 does, in the place of a register. */
 enum group5 {
 	GROUP5_INC = 0,
+	GROUP5_DEC = 1,
 	GROUP5_CALL = 2,
 	GROUP5_JUMP = 4,
 	GROUP5_PUSH = 6
+};
+
+enum condition {
+	IF_CARRY = OP_CONDITIONAL + 2,
+	IF_NOT_BELOW,
+	IF_EQUAL,
+	IF_NOT_EQUAL,
+	IF_NEGATIVE = OP_CONDITIONAL + 8,
+	IF_NOT_NEGATIVE
 };
 
 enum short_branch {
@@ -60,6 +70,8 @@ enum rex {
 #define NO_BASE RSP
 #define SYSCALL_BYTES "\x0f\x05"
 #define SYSCALL_SIZE 2
+#define LAHF_BYTES "\x9f"
+#define SETO_AL_BYTES "\x0f\x90\xc0"
 
 static inline uint32_t out_offset(const struct out *out)
 {
@@ -216,24 +228,30 @@ static inline void emit_index_from_r11(struct out *out)
 	emit_modrm(out, 3, RCX, R11);
 }
 
-/* mov or movzx reg32, [r11], of 1, 2 or 4 bytes */
-static inline void emit_load_from_r11(struct out *out, enum reg reg, unsigned size)
+static inline void emit_move(struct out *out, enum reg to, enum reg from)
 {
-	emit_byte(out, REX | REX_B | (reg & 8 ? REX_R : 0));
-	if (size < 4)
-		emit_byte(out, 0x0f);
-	emit_byte(out, size < 4 ? 0xb5 + size : OP_LOAD);
-	emit_modrm(out, 0, reg, R11);
+	emit_rex_w(out, to, from);
+	emit_byte(out, OP_LOAD);
+	emit_modrm(out, 3, to, from);
 }
 
-/* lea reg32, [reg + value], where the register is not rsp or r12 */
-static inline void emit_add32(struct out *out, enum reg reg, uint32_t value)
+/* cmp [r11 + displacement], value; of 1 or 4 bytes */
+static inline void emit_compare_at_r11(struct out *out, int32_t displacement, const uint8_t *value,
+				       unsigned size)
 {
-	if (reg & 8)
-		emit_byte(out, REX | REX_R | REX_B);
-	emit_byte(out, OP_LEA);
-	emit_modrm(out, 2, reg, reg);
-	emit_32(out, value);
+	unsigned mod = !displacement ? 0 : fits_8(displacement) ? 1 : 2;
+
+	emit_byte(out, REX | REX_B);
+	emit_byte(out, OP_GROUP1 - (size == 1));
+	emit_modrm(out, mod, 7, R11);
+	emit_bytes(out, &displacement, mod == 2 ? 4 : mod);
+	emit_bytes(out, value, size);
+}
+
+/* add al, 127, which overflows if seto has set al; and sahf */
+static inline void emit_flags_from_ax(struct out *out)
+{
+	emit_bytes(out, (const uint8_t[]){ 0x04, INT8_MAX, 0x9e }, 3);
 }
 
 /* call, jmp or push [table + rcx * 8] */

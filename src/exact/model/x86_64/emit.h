@@ -31,13 +31,6 @@ enum group1 {
 	GROUP1_COMPARE = 7
 };
 
-enum condition {
-	IF_CARRY = OP_CONDITIONAL + 2,
-	IF_NOT_BELOW,
-	IF_EQUAL,
-	IF_NOT_EQUAL
-};
-
 enum shift {
 	SHIFT_LEFT = 4,
 	SHIFT_RIGHT

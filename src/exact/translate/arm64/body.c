@@ -18,7 +18,7 @@ void write_byte_check(struct writer *writer, const struct block *block)
 	uint32_t way_out = emit_branch(out, OP_JUMP, stub_of(writer->cache, exit));
 	link_chain(writer, changed, way_out);
 	writer->cache->exits.items[exit].site = way_out;
-	if (!writer->unit->source.counts_heat)
+	if (!counts_heat(writer->unit, block))
 		return;
 	emit_on_memory(out, OP_LOAD_32, SPARE, AREA, SLOT_HEAT);
 	emit_branch(out, OP_IF_ZERO | SPARE, way_out);

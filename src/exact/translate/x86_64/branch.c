@@ -92,11 +92,6 @@ void write_fall_through(struct writer *writer, const struct block *block)
 	write_edge(writer, OP_JUMP, block, &block->next);
 }
 
-void write_tail(struct writer *writer)
-{
-	(void)writer;
-}
-
 /* These branch a short way only, so they hop to a jump that can go anywhere. */
 static void write_counted_loop(struct writer *writer, const struct block *block,
 			       const struct instruction *loop)

@@ -1,8 +1,6 @@
 /* The hooks of translate/hooks.h. r11 is free wherever one is written. */
 #include "exact/translate/x86_64/writer.h"
 
-#define CONDITION_NOT_SIGN 0x9
-
 static unsigned hook_flags(const struct writer *writer)
 {
 	return writer->cache->config.mode.hooks;
@@ -164,7 +162,7 @@ static void write_addition(struct writer *writer, enum reg base, const struct st
 static void write_expiry(struct writer *writer, enum reg base, uint32_t lane, bool flags_are_dead)
 {
 	if (flags_are_dead) {
-		emit_branch(&writer->out, OP_CONDITIONAL + CONDITION_NOT_SIGN, 0);
+		emit_branch(&writer->out, IF_NOT_NEGATIVE, 0);
 		add_detour(writer, HOOK_LANE_EXPIRED, false);
 		come_back(writer);
 		return;

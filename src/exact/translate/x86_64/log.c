@@ -6,7 +6,6 @@
 
 #include "exact/translate/x86_64/writer.h"
 
-#define CONDITION_ZERO 4
 #define GROUP3_TEST 0
 #define OP_STORE_VECTOR 0x7f /* movdqu */
 #define OP_STORE_MASK 0x91   /* kmovw */
@@ -301,7 +300,7 @@ static void write_check_by_flags(struct writer *writer)
 		emit_in_area(out, 4, OP_GROUP3, GROUP3_TEST, NO_BASE, SLOT_LOG_CURSOR);
 	}
 	emit_32(out, LOG_ROOM_BITS);
-	emit_branch(out, OP_CONDITIONAL + CONDITION_ZERO, stub_of(writer->cache, exit));
+	emit_branch(out, IF_EQUAL, stub_of(writer->cache, exit));
 }
 
 static bool starts_with_dead_flags(const struct block *block)
@@ -320,10 +319,17 @@ void write_exit_if_log_is_full(struct writer *writer, const struct instruction *
 		return;
 	}
 	uint32_t exit = log_add_exit(writer);
+	struct out *out = &writer->out;
+
 	borrow(writer, RCX);
 	if (!writer->is_summing)
-		emit_fill(&writer->out, RCX, SLOT_LOG_CURSOR);
-	emit_room_to_rcx(&writer->out, writer->is_summing ? R10 : RCX);
-	write_exit_on_rcx(writer, true, exit);
+		emit_fill(out, RCX, SLOT_LOG_CURSOR);
+	emit_room_to_rcx(out, writer->is_summing ? R10 : RCX);
+	emit_short_branch(out, SHORT_JRCXZ, SHORT_BRANCH_SIZE);
+	emit_short_branch(out, SHORT_JUMP, 0);
+	uint8_t *skipped = out->at;
+	give_back(writer, RCX);
+	emit_patchable_branch(out, OP_JUMP, stub_of(writer->cache, exit));
+	skipped[-1] = (uint8_t)(out->at - skipped);
 	give_back(writer, RCX);
 }

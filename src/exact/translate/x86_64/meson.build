@@ -1,6 +1,7 @@
 sources += files(
   'body.c',
   'branch.c',
+  'check.c',
   'copy.c',
   'guess.c',
   'hooks.c',

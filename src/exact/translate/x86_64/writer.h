@@ -189,9 +189,3 @@ void log_copies(struct writer *writer, const struct instruction *first, unsigned
 /* hooks.c */
 void write_hooked_steps(struct writer *writer, const struct block *block,
 			const struct payment *payment, bool flags_are_dead);
-
-/*
- * Leaves through a stub when rcx is 0, or with `on_zero` false when it is not. rcx is borrowed.
- * Gives the site of the branch.
- */
-uint32_t write_exit_on_rcx(struct writer *writer, bool on_zero, uint32_t exit);
