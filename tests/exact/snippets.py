@@ -231,9 +231,9 @@ NEVER_TWICE = (
 # becomes writable in the first round; later ones ask for a size of 0.
 CHANGING = (
     ".pushsection .data; @size: .long 1; .popsection; xor esi, esi; xchg esi, [rip + @size]; "
-    "lea rdi, [rip + @f]; and rdi, -4096; mov edx, 7; system __NR_mprotect; mov r11, r15; "
+    "lea rdi, [rip + @f]; and rdi, -4096; mov edx, 7; system __NR_mprotect; mov r11, rdi; "
     "jmp @on; .balign 8; @f: lea rax, [rax + {i7} + 128]; @last: ret; @on: "
-    ".rept 2; not byte ptr [rip + @last - 4]; push %s; popfq; mov rax, r15; call @f; "
+    ".rept 2; not byte ptr [rip + @last - 4]; push %s; popfq; movabs rax, {i64}; call @f; "
     "fold rax; fold rcx; fold_flags; .endr"
 )
 
