@@ -87,7 +87,9 @@ def test_a_set_counts_the_thread_that_opened_it_whoever_reads(user):
 
 
 def test_opening_and_closing_leaks_nothing(user):
-    assert output(user, "leaks") == "0 descriptors, 0 bytes\n"
+    """glibc counts the freed chunks in a thread's cache as in use, so that is turned off."""
+    uncached = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    assert output(user, "leaks", env=uncached) == "0 descriptors, 0 bytes\n"
 
 
 def test_a_set_that_has_not_run_is_idle(user):
