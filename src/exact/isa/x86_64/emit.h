@@ -167,18 +167,24 @@ static inline void emit_not(struct out *out, enum reg reg)
 	emit_modrm(out, 3, 2, reg);
 }
 
-/* op reg, [base + displacement] */
-static inline void emit_on_memory(struct out *out, enum opcode opcode, unsigned reg, enum reg base,
-				  int32_t displacement)
+/* The operand [base + displacement]. */
+static inline void emit_based(struct out *out, unsigned reg, enum reg base, int32_t displacement)
 {
 	unsigned mod = !displacement && (base & 7) != RBP ? 0 : fits_8(displacement) ? 1 : 2;
 
-	emit_rex_w(out, reg, base);
-	emit_byte(out, opcode);
 	emit_modrm(out, mod, reg, base);
 	if ((base & 7) == RSP)
 		emit_modrm(out, 0, RSP, RSP);
 	emit_bytes(out, &displacement, mod == 2 ? 4 : mod);
+}
+
+/* op reg, [base + displacement] */
+static inline void emit_on_memory(struct out *out, enum opcode opcode, unsigned reg, enum reg base,
+				  int32_t displacement)
+{
+	emit_rex_w(out, reg, base);
+	emit_byte(out, opcode);
+	emit_based(out, reg, base, displacement);
 }
 
 static inline void emit_spill(struct out *out, enum reg reg, uint32_t slot)
@@ -239,12 +245,9 @@ static inline void emit_move(struct out *out, enum reg to, enum reg from)
 static inline void emit_compare_at_r11(struct out *out, int32_t displacement, const uint8_t *value,
 				       unsigned size)
 {
-	unsigned mod = !displacement ? 0 : fits_8(displacement) ? 1 : 2;
-
 	emit_byte(out, REX | REX_B);
 	emit_byte(out, OP_GROUP1 - (size == 1));
-	emit_modrm(out, mod, 7, R11);
-	emit_bytes(out, &displacement, mod == 2 ? 4 : mod);
+	emit_based(out, 7, R11, displacement);
 	emit_bytes(out, value, size);
 }
 
@@ -342,6 +345,12 @@ static inline uint32_t emit_patchable_branch(struct out *out, unsigned opcode, u
 	while ((out_offset(out) + (opcode >= OP_CONDITIONAL ? 2 : 1)) % 8 > 4)
 		emit_byte(out, PREFIX_CS);
 	return emit_branch(out, opcode, target);
+}
+
+/* Makes the distance at `site` lead to what is written next. No thread can be running it yet. */
+static inline void link_here(const struct out *out, uint32_t site)
+{
+	memcpy(out->start + site, &(uint32_t){ out_offset(out) - (site + 4) }, 4);
 }
 
 /* One store, so a running thread takes either the old branch or the new. */

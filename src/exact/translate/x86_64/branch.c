@@ -68,10 +68,8 @@ static void write_edge(struct writer *writer, unsigned opcode, const struct bloc
 void link_forward_branches(struct writer *writer, const struct block *block)
 {
 	for (uint32_t site = block->last_forward, before; site; site = before) {
-		uint32_t distance = block->code - (site + 4);
-
 		memcpy(&before, writer->out.start + site, sizeof(before));
-		memcpy(writer->out.start + site, &distance, sizeof(distance));
+		link_here(&writer->out, site);
 	}
 	for (uint32_t site = block->last_short, back; site; site = back ? site - back : 0) {
 		uint32_t distance = block->code - (site + 1);

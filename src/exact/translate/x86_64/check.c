@@ -87,7 +87,7 @@ static void write_way_out(struct writer *writer, uint32_t id)
 	struct exit *exit = &writer->cache->exits.items[id];
 	struct out *out = &writer->out;
 
-	memcpy(out->start + exit->site, &(uint32_t){ out_offset(out) - (exit->site + 4) }, 4);
+	link_here(out, exit->site);
 	writer->pc = exit->pc;
 	writer->debt = exit->debt;
 	writer->holds_stolen = writer->owed = writer->record_is_open = false;

@@ -193,7 +193,7 @@ void write_call(struct writer *writer, struct block *block, const struct instruc
 		write_lookup(writer, GROUP5_CALL, ARRIVE_BY_CALL);
 	}
 	block->landing = out_offset(out);
-	memcpy(out->start + site, &(uint32_t){ block->landing - (site + 4) }, 4);
+	link_here(out, site);
 	write_landing(writer, return_pc);
 	write_fall_through(writer, block);
 }
