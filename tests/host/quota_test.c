@@ -1,8 +1,9 @@
 /* CPU quotas, from folders that are laid out as the kernel's are. */
+#include "base/alloc.h"
+#include "compare/scratch.h"
 #include "host/quota.h"
 #include "unit.h"
 
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,32 +20,23 @@ static void put(const char *root, const char *name, const char *text)
 		*slash = '\0';
 		mkdir(path, S_IRWXU);
 	}
-	FILE *file = fopen(path, "we");
-	assert_non_null(file);
-	fprintf(file, "%s\n", text);
-	fclose(file);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-	(void)status, (void)kind, (void)place;
-	return remove(path);
+	AUTO_FREE char *line = must_format("%s\n", text);
+	assert_ok(scratch_write(path, line));
 }
 
 /* `files` has names under /sys/fs/cgroup, each followed by its text. */
 static uint32_t quota_with(const char *memberships, const char **files)
 {
-	char root[] = "/tmp/tally-quota-XXXXXX", name[256];
+	AUTO(scratch_remove) char *root = NULL;
+	char name[256];
 
-	assert_non_null(mkdtemp(root));
+	assert_ok(scratch_create(&root));
 	put(root, "proc/self/cgroup", memberships);
 	for (; *files; files += 2) {
 		snprintf(name, sizeof(name), "sys/fs/cgroup/%s", files[0]);
 		put(root, name, files[1]);
 	}
-	uint32_t quota = host_cpu_quota(root);
-	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-	return quota;
+	return host_cpu_quota(root);
 }
 
 TEST(a_containers_quota_counts_in_whole_cpus)
