@@ -101,6 +101,12 @@ def others(bench: Bench) -> None:
     compare_to_mean(bench, workloads.OTHERS, cold_and_warm(bench), 1.3)
 
 
+def loops(bench: Bench) -> None:
+    with_branches = [*COLD[:-1], "-e", "branches:u", "--"]
+    tools = {"cold": COLD, "with branches": with_branches} | peers(bench)
+    compare_to_mean(bench, workloads.tight_loops(), tools, 1.3)
+
+
 def jit(bench: Bench) -> None:
     compare_to_mean(bench, workloads.JIT, cold_and_warm(bench), 1.7)
 

@@ -20,6 +20,7 @@ class Suite(NamedTuple):
 SUITES = {
     "exact": Suite(exact_speed.ahead_of_time, "exact counts of eight programs, over native"),
     "others": Suite(exact_speed.others, "interpreters, virtual calls, patterns and compressors"),
+    "loops": Suite(exact_speed.loops, "tight loops, from gcc and from clang"),
     "scripts": Suite(exact_speed.scripts, "shell loops of commands, subshells and pipelines"),
     "builds": Suite(exact_speed.builds, "make -j2 of many small files"),
     "short-runs": Suite(exact_speed.short_runs, "one short run of a compiler, or of pytest"),

@@ -25,6 +25,20 @@ def from_cxx(name: str) -> str:
     return f"./{name}"
 
 
+@functools.cache
+def loops_by(compiler: str) -> str:
+    execute([compiler, "-O2", PROGRAMS / "loops.c", "-o", f"loops-{compiler}"])
+    return f"./loops-{compiler}"
+
+
+def tight_loops() -> dict[str, Workload]:
+    def workload(compiler: str, name: str) -> Workload:
+        return lambda _: [loops_by(compiler), name]
+
+    names = execute([loops_by("gcc")]).split()
+    return {f"{name}-{cc}": workload(cc, name) for cc in ("gcc", "clang") for name in names}
+
+
 def shell_loop(shell: str, rounds: int, body: str) -> Workload:
     def command(length: int) -> Command:
         return [shell, "-c", f"i=0; while [ $((i += 1)) -le {rounds * length} ]; do {body}; done"]

@@ -20,6 +20,9 @@ class Generator(random_program.Generator):
         FLAT=snippets.FLAT + (snippets.AUTHENTICATING if "paca" in FEATURES else []),
         ANY=snippets.ANY,
         DETOURS=snippets.DETOURS,
+        TANGLE_START=snippets.TANGLE_START,
+        FORWARD=snippets.FORWARD,
+        BACKWARD=snippets.BACKWARD,
     )
 
     def operands(self):
@@ -37,7 +40,7 @@ class Generator(random_program.Generator):
         }
 
     def random_pieces(self):
-        return [self.body(250) for _ in range(14)]
+        return [self.body(250) for _ in range(14)] + [self.tangle(200) for _ in range(8)]
 
     def each_piece_once(self):
         flat = [*self.lines, self.pieces.DETOURS[0]]

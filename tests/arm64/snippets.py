@@ -86,6 +86,7 @@ FLAT = [
     "adr {a}, @there; ret {a}; @there:",
     "adr x30, @there; ret; .word 0xffffffff; @there:",
     "bl @here; @here: fold x30",
+    "{tangle}",
     "and {a}, {a}, 1; adr {b}, @table; add {b}, {b}, {a}, lsl 2; br {b};"
     "@table: b @end; {line}; @end:",
     "@again: cbz x27, @out; ldxr {a}, [x27]; add {a}, {a}, {b}; nop; stxr w30, {a}, [x27];"
@@ -108,6 +109,13 @@ ANY = [
     "adr x30, @back; b {function}; @back:",
     "bl @stub; b @end; @stub: adrp x16, nearby; adr x17, {function}; br x17; @end:",
     "bl @signs; b @end; @signs: hint 25; hint 29; ret; @end:",
+]
+TANGLE_START = "mov x30, {n}"
+FORWARD = ["b.{cc} %s", "tbz x30, 0, %s", "tst x30, 6; b.ne %s", "b %s"]
+BACKWARD = [
+    "subs x30, x30, 1; b.gt %s",
+    "sub x30, x30, 1; tbz x30, 63, %s",
+    "subs x30, x30, 1; b.mi @out; b %s",
 ]
 AUTHENTICATING = [
     "adr {a}, @there; pacia {a}, {b}; braa {a}, {b}; @there: xpaci {a}",

@@ -18,7 +18,7 @@ CPU_FLAGS = re.search(r"^flags.*|$", Path("/proc/cpuinfo").read_text(), re.MULTI
 LINES = snippets.LINES + [
     line for name, lines in snippets.EXTENSION_LINES.items() if name in CPU_FLAGS for line in lines
 ]
-NESTING = re.compile(r"\{(line|flat|body|function)\}")
+NESTING = re.compile(r"\{(line|tangle|flat|body|function)\}")
 DETOUR_COST = 150
 FAR = 0x7FE00000
 NOWHERE = 0x2000  # a breakpoint here is never reached
@@ -60,6 +60,16 @@ class Generator:
         chosen = self.rng.choices(self.lines, k=self.rng.randint(1, 3))
         return "\n".join(self.expand(line, 1) for line in chosen)
 
+    def tangle(self, budget):
+        rng, pieces = self.rng, self.pieces
+        labels = [*(f"@{i}" for i in range(rng.randint(1, 5))), "@out"]
+        parts = [pieces.TANGLE_START, rng.choice(pieces.FORWARD) % rng.choice(labels[:-1])]
+        for at, label in enumerate(labels[:-1]):
+            to = rng.randrange(len(labels))
+            branch = rng.choice(pieces.FORWARD if to > at else pieces.BACKWARD) % labels[to]
+            parts.append(f"{label}: {rng.choice(['{line}; ', ''])}{branch}")
+        return self.expand("; ".join([*parts, "@out:"]), budget)
+
     def sequence(self, choices, budget):
         if budget < 6:
             return self.line(budget)
@@ -89,7 +99,10 @@ class Generator:
         return name
 
     def random_pieces(self):
-        return [self.body(600) for _ in range(30)]
+        return [self.body(600) for _ in range(30)] + self.tangles()
+
+    def tangles(self):
+        return [self.tangle(200) for _ in range(40)]
 
     def each_piece_once(self):
         return [self.expand(piece, 4) for piece in self.pieces.FLAT + self.pieces.ANY]

@@ -8,6 +8,7 @@
 {n}        a number of repeats, by which the rest of the piece is multiplied
 {line}     straight code that leaves rcx and the stack alone
 {flat}     code that leaves the stack alone
+{tangle}   small loops that overlap at random, with any number of ways in and out
 {body}     any code; {function} is a function made of it
 @name      a label of this piece
 
@@ -166,6 +167,7 @@ FLAT = [
     "mov ecx, {n}; @top: {line}; j{cc} @out; {line}; dec ecx; jg @top; @out: fold rcx",
     "mov ecx, {n}; @top: jrcxz @out; lea ecx, [rcx - 1]; {line}; jmp @top; @out:",
     "mov ecx, {n}; j{cc} @mid; @top: {line}; @mid: {line}; dec ecx; jnz @top",
+    "{tangle}",
     STRINGS + "mov ecx, {bit}; rep movsb; fold rdi",
     STRINGS + "mov ecx, 0; repe cmpsb",
     STRINGS + "mov ecx, {bit}; repe cmpsw; fold rcx",
@@ -194,6 +196,11 @@ FLAT = [
     + FOUR_CASES
     + TABLE % ".long @0 - @table, @1 - @table, @2 - @table, @3 - @table",
 ]
+
+# A tangle is a start, and then parts that each end in a branch. One that goes back counts down.
+TANGLE_START = "mov ecx, {n}"
+FORWARD = ["j{cc} %s", "test cl, 1; jz %s", "test cl, 6; jnz %s", "jmp %s"]
+BACKWARD = ["dec ecx; jg %s", "sub ecx, 1; jle @out; j{cc} %s", "dec ecx; js @out; jmp %s"]
 
 # These leave the cache, which is dear.
 DETOURS = [

@@ -62,6 +62,18 @@ def test_padding_after_a_call_ends_the_unit_and_still_counts_where_it_runs(progr
     assert measure(executable).instructions == 2009
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="lists x86-64 only")
+@pytest.mark.parametrize("function", ["nested", "rotated", "two_latches", "scattered"])
+def test_tight_loop_is_unrolled_and_keeps_its_registers(program, function):
+    listing = tally("engine", f"--show={function}", program("exact/loops.S")).stdout
+    translated = re.findall(r"^.*\d  (\w.*)$", listing, re.MULTILINE)
+    marks = [at for at, line in enumerate(translated) if line == "bswap edx"]
+    rounds = "\n".join(translated[marks[0] : marks[-1]])
+    assert len(marks) >= 4 and translated.count("inc r10") in (0, len(marks))
+    if function != "scattered":
+        assert "jmp" not in rounds and "mov r10, gs:" not in rounds
+
+
 def test_missing_function_is_named(program):
     result = tally("engine", "--show=nothing", program("exact/million.S"))
     assert result.returncode == 125 and "has no function 'nothing'" in result.stderr

@@ -91,8 +91,9 @@ def offsets_in_use(pid):
         (5, Generator.each_piece_once, INSTRUCTIONS_ALONE, False),
         (6, Generator.some_detours, INSTRUCTIONS_ALONE, False),
         (7, Generator.code_that_changes, INSTRUCTIONS_ALONE, False),
+        (8, Generator.tangles, EXACT, False),
     ],
-    ids=["totals", "blocks", "checked", "runtime", "sum", "sum-runtime", "changing"],
+    ids=["totals", "blocks", "checked", "runtime", "sum", "sum-runtime", "changing", "loops"],
 )
 def test_signal_at_every_offset_of_translated_code(step, tmp_path, seed, pieces, events, checked):
     """A hardware breakpoint moves through the cache, a byte each round, and sends the signal."""

@@ -1,25 +1,38 @@
-/* Cuts a unit's instructions into blocks, joins them by edges, and unrolls tight loops. */
+/* Cuts a unit's instructions into blocks, and joins them by edges. */
 #include "exact/isa/log.h"
-#include "exact/translate/unit.h"
+#include "exact/translate/loops.h"
 
 #define FARTHEST_EDGE (1u << 30) /* that a mark can describe */
-/* A counter can be stepped about once in the time that this many instructions take. */
-#define UNROLLED_LENGTH 20
-#define MOST_COPIES 4
 
-static uint64_t run_distance(const struct unit *unit, struct run run)
+static uint64_t run_start(const struct unit *unit, struct run run)
 {
-	return unit->instructions[run.first].pc - unit->pc; /* wraps, so earlier code sorts last */
+	return unit->instructions[run.first].pc;
 }
 
-/* The compiler has put likely paths in line, so its order is kept. */
+/* A unit that is jumped to in mid-loop begins with the part that falls into its start. */
+static uint64_t first_in_order(const struct unit *unit)
+{
+	for (unsigned i = 1; i < unit->run_count && unit->arrival == ARRIVE_DIRECT; i++) {
+		struct run run = unit->runs[i];
+		const struct instruction *last = &unit->instructions[run.first + run.length - 1];
+
+		if (instruction_end(last) == unit->pc && last->shape.kind < SHAPE_JUMP)
+			return run_start(unit, run);
+	}
+	return unit->pc;
+}
+
+/* The compiler has put likely paths in line, so its order is kept. Earlier code sorts last. */
 static void sort_runs(struct unit *unit)
 {
+	uint64_t first = first_in_order(unit);
+
 	for (unsigned i = 1; i < unit->run_count; i++) {
 		struct run run = unit->runs[i];
+		uint64_t distance = run_start(unit, run) - first;
 		unsigned at = i;
 
-		for (; at && run_distance(unit, unit->runs[at - 1]) > run_distance(unit, run); at--)
+		for (; at && run_start(unit, unit->runs[at - 1]) - first > distance; at--)
 			unit->runs[at] = unit->runs[at - 1];
 		unit->runs[at] = run;
 	}
@@ -91,62 +104,6 @@ static void resolve_edge(struct unit *unit, struct edge *edge)
 	edge->block->has_in = edge->block->has_out = true;
 }
 
-/* The instructions in a loop that falls straight through from its head to its latch, or 0. */
-static unsigned straight_loop_length(const struct block *latch)
-{
-	unsigned length = 0;
-
-	for (const struct block *block = latch->taken.block;
-	     block && block->length && length < UNROLLED_LENGTH; block = block->next.block) {
-		length += block->length;
-		if (block == latch)
-			return length;
-		if (block->ending > SHAPE_CONDITIONAL)
-			break;
-	}
-	return 0;
-}
-
-/* Makes the latch fall into a copy of its loop, and gives the copy's latch. */
-static struct block *repeat_loop(struct unit *unit, struct block *latch, const struct block *first,
-				 const struct block *whole)
-{
-	struct block *last = latch;
-
-	latch->inverted = latch->in_loop = true;
-	latch->has_taken = whole->has_next;
-	latch->taken = whole->next;
-	for (const struct block *from = whole->taken.block;; from = from->next.block) {
-		struct block *copy = unit_add_block(unit, from->pc);
-
-		*copy = from == first ? *whole : *from;
-		copy->is_target = false;
-		place_after(last, copy);
-		last->next = (struct edge){ copy->pc, copy };
-		last->has_next = true;
-		last = copy;
-		if (from == first)
-			return last;
-	}
-}
-
-/* A counter is a chain of dependent stores, so a short loop steps it once in several rounds. */
-static void unroll(struct unit *unit, struct block *latch, unsigned *spare)
-{
-	unsigned length = latch->ending == SHAPE_COUNTED_LOOP ? 0 : straight_loop_length(latch);
-	unsigned copies = length ? MIN(UNROLLED_LENGTH / length, MOST_COPIES) : 0;
-
-	for (struct block *block = latch->taken.block; length && block != latch;
-	     block = block->next.block)
-		block->in_loop = true;
-	if (copies < 2 || (copies - 1) * length > *spare)
-		return;
-	const struct block whole = *latch;
-	*spare -= (copies - 1) * length;
-	for (struct block *last = latch; --copies;)
-		last = repeat_loop(unit, last, latch, &whole);
-}
-
 static void count_not_taken(struct unit *unit, struct block *block)
 {
 	if (block->ending != SHAPE_CONDITIONAL && block->ending != SHAPE_COUNTED_LOOP)
@@ -155,10 +112,15 @@ static void count_not_taken(struct unit *unit, struct block *block)
 	block->after->not_taken = true;
 }
 
+static bool leads_back(const struct block *from, const struct edge *edge)
+{
+	return edge->block && edge->block <= from;
+}
+
 void unit_cut(struct unit *unit)
 {
 	const struct translation_mode *mode = &unit->cache->config.mode;
-	unsigned spare = UNIT_INSTRUCTIONS - unit->instruction_count;
+	bool goes_back = false;
 	struct block *entry = unit->blocks;
 
 	unit->block_count = 0;
@@ -174,14 +136,13 @@ void unit_cut(struct unit *unit)
 			resolve_edge(unit, &block->next);
 		if (block->has_taken)
 			resolve_edge(unit, &block->taken);
+		goes_back |= leads_back(block, &block->next) || leads_back(block, &block->taken);
 	}
-	for (struct block *block = entry; block < end; block++) {
-		if (mode->count_not_taken)
-			count_not_taken(unit, block);
-		else if (block->has_taken && block->taken.pc <= block->pc && !mode->log &&
-			 !unit->checked)
-			unroll(unit, block, &spare);
-	}
+	/* With checks or a log, no register is lent, and a counter is the least of the cost. */
+	if (goes_back && !unit->checked && !mode->log)
+		unit_find_loops(unit, (unsigned)(end - entry));
+	for (struct block *block = entry; mode->count_not_taken && block < end; block++)
+		count_not_taken(unit, block);
 	for (unsigned i = 0; i < unit->instruction_count; i++)
 		unit->decoded_at[unit->instructions[i].pc - unit->pc + UNIT_REACH] = 0;
 }

@@ -4,6 +4,8 @@
 
 #define CHECKED_INSTRUCTIONS 120 /* checks and hooks make much more code */
 #define LOGGED_INSTRUCTIONS 16	 /* with records and plans, a wrong guess wastes the most */
+#define SMALL_LOOP_SIZE 256	 /* in bytes */
+#define LOOP_ROOM 24		 /* instructions, to finish and unroll one */
 #define FUNCTION_ALIGNMENT 16
 
 struct discovery {
@@ -15,6 +17,10 @@ struct discovery {
 	const struct page *page;
 	uint64_t targets[2 * UNIT_INSTRUCTIONS]; /* of branches, and where runs flow on to */
 	unsigned target_count;
+	struct stretch {
+		uint64_t first, last;
+	} loops[UNIT_INSTRUCTIONS]; /* what short backward branches span */
+	unsigned loop_count;
 };
 
 /* False if the unit may not include that page. */
@@ -133,13 +139,25 @@ static bool worth_decoding(struct discovery *state, uint64_t pc)
 	       !cache_entry(unit->cache, pc, ARRIVE_DIRECT);
 }
 
+static void note_loop(struct discovery *state, uint64_t head, uint64_t latch)
+{
+	state->loops[state->loop_count++] = (struct stretch){ head, latch };
+	if (state->block_budget >= CHECKED_INSTRUCTIONS + LOOP_ROOM)
+		state->block_budget -= LOOP_ROOM;
+}
+
 /* Notes where the instruction leads, and gives whether that includes the next one. */
 static inline bool follow(struct discovery *state, const struct instruction *instruction)
 {
 	enum shape_kind kind = instruction->shape.kind;
 
-	if (has_target(kind))
-		state->targets[state->target_count++] = branch_target(instruction);
+	if (has_target(kind)) {
+		uint64_t target = state->targets[state->target_count++] =
+			branch_target(instruction);
+
+		if (instruction->pc - target <= SMALL_LOOP_SIZE)
+			note_loop(state, target, instruction->pc);
+	}
 	if (kind == SHAPE_CALL)
 		cache_prefetch_page(state->unit->cache, branch_target(instruction));
 	if (is_call(kind))
@@ -267,6 +285,27 @@ static enum verdict decode_run(struct discovery *state, uint64_t pc)
 	return verdict;
 }
 
+static bool is_in_loop(const struct discovery *state, uint64_t pc)
+{
+	for (unsigned i = 0; i < state->loop_count; i++)
+		if (pc >= state->loops[i].first && pc <= state->loops[i].last)
+			return true;
+	return false;
+}
+
+/* In two units, a loop would take more jumps, and neither would know it for a loop. */
+static void finish_loops(struct discovery *state)
+{
+	struct unit *unit = state->unit;
+
+	for (unsigned i = 0; i < state->target_count; i++) {
+		if (unit_decoded(unit, state->targets[i]) || !is_in_loop(state, state->targets[i]))
+			continue;
+		state->block_budget = unit->instruction_count + LOOP_ROOM;
+		decode_run(state, state->targets[i]);
+	}
+}
+
 static void mark_targets(struct discovery *state)
 {
 	struct unit *unit = state->unit;
@@ -310,16 +349,17 @@ void unit_discover(struct unit *unit, struct translation *result)
 	unit->instruction_count = unit->run_count = unit->registers = 0;
 	state.unit = unit;
 	const struct translation_mode *mode = &unit->cache->config.mode;
+	bool is_plain =
+		!unit->checked && !mode->log && !mode->hooks && mode->counting != COUNT_DOWN;
 	state.budget = unit->checked || mode->log ? CHECKED_INSTRUCTIONS : UNIT_INSTRUCTIONS;
 	/* A block that loads the stack pointer is judged by its ending, so it is kept whole. */
 	state.block_budget = mode->log & LOG_EVERYTHING ? LOGGED_INSTRUCTIONS
-			     : mode->hooks || mode->log || mode->counting == COUNT_DOWN
-				     ? CHECKED_INSTRUCTIONS
-				     : UNIT_INSTRUCTIONS;
+			     : is_plain			? UNIT_INSTRUCTIONS - 2 * LOOP_ROOM
+							: CHECKED_INSTRUCTIONS;
 	state.page_address = page_of(unit->pc);
 	state.bytes = unit->source.bytes;
 	state.page = cache_add_page(unit->cache, unit->pc, &unit->source);
-	state.target_count = 0;
+	state.target_count = state.loop_count = 0;
 
 	enum verdict verdict = decode_run(&state, unit->pc);
 	if (!unit->instruction_count) {
@@ -330,5 +370,7 @@ void unit_discover(struct unit *unit, struct translation *result)
 	for (unsigned i = 0; i < state.target_count; i++)
 		if (!unit_decoded(unit, state.targets[i]))
 			decode_run(&state, state.targets[i]);
+	if (is_plain && state.loop_count && unit->instruction_count >= state.block_budget)
+		finish_loops(&state);
 	mark_targets(&state);
 }

@@ -7,12 +7,14 @@ translator_core = files(
   'hooks.c',
   'locate.c',
   'log.c',
+  'loops.c',
   'marks.c',
   'places.c',
   'plan.c',
   'record.c',
   'saved.c',
   'translator.c',
+  'unroll.c',
 )
 sources += translator_core
 subdir(machine)

@@ -17,37 +17,6 @@ struct planner {
 	unsigned queued;
 };
 
-/* Calls, returns and indirect jumps meet code that was planned apart: no debt, and registers
- * stolen. */
-static bool ends_at_boundary(const struct block *block)
-{
-	return block->ending >= SHAPE_CALL && block->ending != SHAPE_JUMP;
-}
-
-static bool is_latch(const struct block *block)
-{
-	return block->taken.block && block->taken.block->length && block->taken.pc <= block->pc;
-}
-
-/* A loop's latch comes before those of the loops around it. */
-static void find_use_in_loop(struct block *head, const struct block *latch)
-{
-	bool is_innermost = true;
-	uint32_t used = 0;
-
-	head->is_loop_head = true;
-	for (const struct block *block = head; block != latch->after; block = block->after) {
-		if (!block || ends_at_boundary(block))
-			return;
-		used |= block->used;
-		is_innermost &= !block->is_innermost;
-	}
-	for (struct block *block = head; block != latch->after; block = block->after) {
-		block->used_in_loop |= block->is_innermost ? 0 : used;
-		block->is_innermost |= is_innermost;
-	}
-}
-
 static uint32_t lent_at_exits(uint32_t registers)
 {
 	return EXITS_LEND_SUM ? registers : registers & ~SUM_REGISTERS;
@@ -63,7 +32,7 @@ static uint32_t used_along(const struct block *from, const struct edge *edge)
 
 static uint32_t used_after(const struct block *block)
 {
-	if (ends_at_boundary(block))
+	if (is_boundary(block->ending))
 		return 0;
 	return (block->has_next ? used_along(block, &block->next) : 0) |
 	       (block->has_taken ? used_along(block, &block->taken) : 0);
@@ -81,11 +50,10 @@ static struct convention lending(struct debt debt, uint32_t registers)
  */
 static void find_uses(struct unit *unit, uint32_t registers)
 {
-	for (struct block *block = unit->blocks; block; block = block->after)
+	for (struct block *block = unit->blocks; block; block = block->after) {
 		block->used = block->registers & registers;
-	for (struct block *block = unit->blocks; block; block = block->after)
-		if (is_latch(block))
-			find_use_in_loop(block->taken.block, block);
+		block->used_in_loop = block->loop_registers & registers;
+	}
 	/* The second round follows back edges. */
 	for (unsigned round = 0; round < 2; round++)
 		for (struct block *block = unit->blocks + unit->block_count;
@@ -139,7 +107,7 @@ static struct convention choose_out(const struct unit *unit, const struct block 
 {
 	struct convention out = { 0 };
 
-	if (ends_at_boundary(block) || block->hooks.ends_leap)
+	if (is_boundary(block->ending) || block->hooks.ends_leap)
 		return out;
 	const struct edge *ruling = ruling_edge(block);
 	if (ruling)

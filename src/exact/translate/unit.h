@@ -55,12 +55,13 @@ struct block {
 	struct block_hooks hooks;
 	uint32_t registers; /* of its instructions */
 	uint16_t relatives; /* how many of them have an operand that is relative to the pc */
+	bool is_innermost;  /* it is in a loop that holds no other */
+	bool is_loop_head;
+	uint32_t loop_registers; /* of that loop, or else of the outermost one around it */
 	/* From the plan. */
 	/* Of the engine's registers: those used here or before a boundary,
 	 * and in its inner loop. */
 	uint32_t used, used_soon, used_in_loop;
-	bool is_innermost; /* it is in a loop with no other loop and no boundary */
-	bool is_loop_head;
 	bool has_in, has_out, is_queued;
 	struct convention in, out;
 	/* From the generator, unless they are in another unit; 0 until then. */
@@ -117,6 +118,12 @@ static inline bool has_target(enum shape_kind kind)
 static inline bool is_call(enum shape_kind kind)
 {
 	return kind == SHAPE_CALL || kind == SHAPE_INDIRECT_CALL;
+}
+
+/* These meet code that was planned apart: with no debt, and with the registers stolen. */
+static inline bool is_boundary(enum shape_kind kind)
+{
+	return kind >= SHAPE_CALL && kind != SHAPE_JUMP;
 }
 
 /* Each call has one translation, because its return address has one place in the tables. */
