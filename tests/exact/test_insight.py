@@ -36,6 +36,15 @@ def test_most_changes_of_code_stop_no_thread(program):
     assert counts["stops for signals"] < 10 and 0 < counts["other stops"] < 400 / 3
 
 
+@pytest.mark.parametrize(
+    "case, is_guarded",
+    [("small_rwx_mapping_is_rewritten", False), ("reserved_area_grows_and_is_rewritten", True)],
+)
+def test_a_page_is_write_protected_only_as_part_of_a_large_area(program, case, is_guarded):
+    _, counts = times(*named("memory.c", case).command(program))
+    assert (counts["stops for signals"] > 0) == is_guarded
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86-64")
 def test_calls_of_a_function_in_another_image_ask_for_it_once(program):
     case = named("memory.c", "generated_code_calls_the_program_from_many_places")

@@ -28,17 +28,32 @@ struct watches {
 	place_list places;
 };
 
-static enum trust trust_of(const struct vma *vma)
+static bool is_anonymous(const struct vma *vma)
 {
-	bool anonymous = !*vma->path || starts_with(vma->path, "[anon:");
+	return !*vma->path || starts_with(vma->path, "[anon:");
+}
 
+/* A JIT may reserve its area, and make it accessible a page at a time. */
+static bool is_large_area(struct space *space, struct range range)
+{
+	struct vma above;
+
+	if (range.end - range.start >= LEAST_GUARDED_SIZE)
+		return true;
+	return maps_find(&space->code_map.maps, range.end, &above) && !above.prot &&
+	       !above.shared && is_anonymous(&above) && !space_owns(space, above.range) &&
+	       above.range.end - range.start >= LEAST_GUARDED_SIZE;
+}
+
+static enum trust trust_of(struct space *space, const struct vma *vma)
+{
 	/* A private mapping of a file shows what is written to the file through another. */
 	if (vma->shared || starts_with(vma->path, "/memfd:") || starts_with(vma->path, "/dev/shm/"))
 		return TRUST_CHECKED;
 	if (!(vma->prot & PROT_WRITE))
-		return anonymous ? TRUST_WATCHED : TRUST_FIXED;
-	return anonymous && vma->range.end - vma->range.start >= LEAST_GUARDED_SIZE ? TRUST_WATCHED
-										    : TRUST_CHECKED;
+		return is_anonymous(vma) ? TRUST_WATCHED : TRUST_FIXED;
+	return is_anonymous(vma) && is_large_area(space, vma->range) ? TRUST_WATCHED
+								     : TRUST_CHECKED;
 }
 
 static void add_place(struct watches *watches, const struct scope_place *place, uint64_t pc)
@@ -176,18 +191,18 @@ static struct code_mapping *take_in(struct space *space, const struct vma *whole
 	struct code_map *map = &space->code_map;
 	AUTO(watches_free) struct watches watches = { 0 };
 	AUTO_FREE char *path = must_strdup(vma->path);
-	struct code_mapping mapping = { .range = vma->range,
-					.prot = vma->prot,
-					.trust = map->distrusted ? TRUST_CHECKED : trust_of(vma),
-					.id = ++map->last_id,
-					.inode = vma->inode };
-
-	vma->path = path;
-	AUTO(moved_text_free) struct moved_text moved = { 0 };
-	bool is_moved = moved_text_find(space, vma, &moved);
 	struct vma named = *whole;
 
-	named.path = path;
+	vma->path = named.path = path;
+	struct code_mapping mapping = { .range = vma->range,
+					.prot = vma->prot,
+					.trust = map->distrusted ? TRUST_CHECKED
+								 : trust_of(space, &named),
+					.id = ++map->last_id,
+					.inode = vma->inode };
+	AUTO(moved_text_free) struct moved_text moved = { 0 };
+	bool is_moved = moved_text_find(space, vma, &moved);
+
 	find_watches(space, is_moved ? &moved.vma : &named, vma->range, &watches);
 	records_mapping(space, vma);
 	if (is_moved)

@@ -63,6 +63,16 @@ SCALED(large_rwx_mapping_is_rewritten, 1000)
 	rewrite_each_round(code, code);
 }
 
+SCALED(reserved_area_grows_and_is_rewritten, 300)
+{
+	code = map(NULL, LARGE, PROT_NONE);
+	for (uint8_t *page = code; page < code + 3 * PAGE; page += PAGE) {
+		CHECK(!mprotect(page, PAGE, RWX));
+		rewrite_each_round(page, page);
+		rewrite_each_round(code, code);
+	}
+}
+
 #ifdef __x86_64__
 SCALED(instruction_across_two_pages_is_rewritten, 300)
 {
