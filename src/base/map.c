@@ -1,6 +1,7 @@
 #include "base/map.h"
 
 #include "base/alloc.h"
+#include "base/util.h"
 
 static size_t home(const struct map *map, uint64_t key)
 {
@@ -18,11 +19,19 @@ static struct map_entry *probe(const struct map *map, uint64_t key)
 	return &map->slots[index];
 }
 
-static void grow(struct map *map)
+static bool has_room(const struct map *map, size_t count)
+{
+	return count * 3 < map->capacity * 2;
+}
+
+void map_reserve(struct map *map, size_t count)
 {
 	struct map larger = *map;
 
-	larger.capacity = map->capacity ? map->capacity * 2 : 16;
+	if (has_room(map, count))
+		return;
+	while (!has_room(&larger, count))
+		larger.capacity = MAX(2 * larger.capacity, 16);
 	larger.slots = must_calloc(larger.capacity + 1, sizeof(*larger.slots));
 	MAP_EACH(entry, map)
 		*probe(&larger, entry->key) = *entry;
@@ -40,8 +49,8 @@ uint64_t *map_find(const struct map *map, uint64_t key)
 
 uint64_t *map_slot(struct map *map, uint64_t key)
 {
-	if (map->count * 3 >= map->capacity * 2)
-		grow(map);
+	if (!has_room(map, map->count))
+		map_reserve(map, map->count);
 	struct map_entry *entry = probe(map, key);
 	if (key ? !entry->key : !map->has_zero) {
 		*entry = (struct map_entry){ .key = key };

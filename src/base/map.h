@@ -20,6 +20,11 @@ struct map {
 uint64_t *map_find(const struct map *map, uint64_t key);
 /* The same, but an absent key is added with the value 0. */
 uint64_t *map_slot(struct map *map, uint64_t key) __attribute__((returns_nonnull));
+/*
+ * Makes room for so many keys in all. Keys that come in another map's order need that first: they
+ * would pile up at the start of a small one, in quadratic time.
+ */
+void map_reserve(struct map *map, size_t count);
 void map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);
 

@@ -54,6 +54,8 @@ TEST(map_agrees_with_an_array_under_random_changes)
 			*map_slot(&map, key) = step;
 		else
 			map_remove(&map, key);
+		if (step % 4000 == 0)
+			map_reserve(&map, step);
 	}
 	size_t seen = 0;
 	MAP_EACH(entry, &map) {
@@ -61,6 +63,7 @@ TEST(map_agrees_with_an_array_under_random_changes)
 		seen++;
 	}
 	assert_int_equal(seen, map.count);
+	assert_true(map.capacity > 16000);
 }
 
 int main(void)

@@ -73,6 +73,7 @@ static void use(struct translator *translator, uint64_t pc)
 static bool loads(const struct iovec *parts)
 {
 	AUTO(vec_guard) VEC(uint8_t) file = { 0 };
+	struct saved_summary summary;
 	uint64_t in_huge_pages = 0;
 	struct map hashes = { 0 };
 
@@ -82,8 +83,9 @@ static bool loads(const struct iovec *parts)
 	AUTO_CLOSE int fd = fuzz_file(file.items, file.count);
 	struct translator *translator = create_translator(2);
 	lseek(fd, 0, SEEK_SET);
-	bool loaded =
-		image_file_read(fd, (struct kept_name){ 0 }, translator, &hashes, &in_huge_pages);
+	bool loaded = image_file_read(fd, (struct kept_name){ 0 }, translator, &summary, &hashes,
+				      &in_huge_pages) &&
+		      translator_restore(translator, &summary);
 	if (loaded)
 		use(translator, PROGRAM_ADDRESS + 7);
 	translator_destroy(translator);

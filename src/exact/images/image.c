@@ -1,5 +1,6 @@
 #include "exact/images/image.h"
 
+#include "base/thread.h"
 #include "base/vec.h"
 #include "exact/images/huge_pages.h"
 #include "exact/images/image_file.h"
@@ -11,6 +12,7 @@
 
 #define CACHED_PAGES 512
 #define PAGES_AT_ONCE 16
+#define PAGES_WORTH_A_THREAD 512
 /* A page that is written through a shared mapping moves the file's times once per write-back. */
 #define SETTLING_S 60
 /* To save an image costs about as much as to translate this share of it again. */
@@ -146,17 +148,44 @@ static uint64_t code_size(const struct code_image *image)
 	return used;
 }
 
+struct file_check {
+	const struct code_image *image;
+	int fd;
+	bool is_unchanged;
+};
+
+static void *check_file(void *argument)
+{
+	struct file_check *check = argument;
+
+	check->is_unchanged = file_is_unchanged(check->image, check->fd);
+	return NULL;
+}
+
+/* The program waits meanwhile, so its CPU is free to check the file. */
+static bool restore(struct code_image *image, const struct saved_summary *summary, int file)
+{
+	struct file_check check = { image, file, false };
+	struct side_job job =
+		side_job_start(check_file, &check, image->hashes.count > PAGES_WORTH_A_THREAD);
+	bool is_sound = translator_restore(image->translator, summary);
+
+	side_job_finish(&job);
+	return is_sound && check.is_unchanged;
+}
+
 static void load(struct code_image *image, int file)
 {
 	image->name = name_of(image, file);
 	AUTO_CLOSE int fd = code_folder_open(image->folder, image->name);
+	struct saved_summary summary;
 
 	if (fd < 0)
 		return;
 	TIME_WORK(code_folder_times(image->folder), WORK_LOADING);
-	if (image_file_read(fd, image->name, image->translator, &image->hashes,
+	if (image_file_read(fd, image->name, image->translator, &summary, &image->hashes,
 			    &image->in_huge_pages) &&
-	    file_is_unchanged(image, file)) {
+	    restore(image, &summary, file)) {
 		image->kept_size = code_size(image);
 		return;
 	}

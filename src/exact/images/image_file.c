@@ -108,7 +108,7 @@ static bool read_parts(struct image_reader *reader, uint64_t file_size)
 }
 
 bool image_file_read(int fd, struct kept_name name, struct translator *translator,
-		     struct map *hashes, uint64_t *in_huge_pages)
+		     struct saved_summary *summary, struct map *hashes, uint64_t *in_huge_pages)
 {
 	AUTO(image_file_free) struct image_file_contents contents = { 0 };
 	const struct image_file_header *header = &contents.header;
@@ -129,9 +129,10 @@ bool image_file_read(int fd, struct kept_name name, struct translator *translato
 				       .translator = translator,
 				       .in_huge_pages = in_huge_pages };
 	if (!read_parts(&reader, (uint64_t)file.st_size) ||
-	    XXH3_64bits(reader.hashes, sizeof(reader.hashes)) != header->checksum ||
-	    !translator_restore(translator, &header->summary))
+	    XXH3_64bits(reader.hashes, sizeof(reader.hashes)) != header->checksum)
 		return false;
+	*summary = header->summary;
+	map_reserve(hashes, contents.pages.count);
 	VEC_EACH(page, &contents.pages)
 		*map_slot(hashes, page->key) = page->value;
 	return true;

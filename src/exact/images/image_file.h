@@ -32,6 +32,9 @@ void image_file_gather(struct image_file_contents *contents, struct kept_name na
 void image_file_free(struct image_file_contents *contents);
 uint64_t image_file_checksum(const struct iovec parts[IMAGE_FILE_PARTS]);
 
-/* Into a new translator. False for a file that is damaged or another's: see translator_expect(). */
+/*
+ * Into a new translator, which then needs translator_restore() with the summary. False for a file
+ * that is damaged or another's: see translator_expect().
+ */
 bool image_file_read(int fd, struct kept_name name, struct translator *translator,
-		     struct map *hashes, uint64_t *in_huge_pages);
+		     struct saved_summary *summary, struct map *hashes, uint64_t *in_huge_pages);

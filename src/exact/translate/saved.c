@@ -170,6 +170,8 @@ bool translator_restore(struct translator *cache, const struct saved_summary *su
 		return false;
 	cache_publish_code(cache, cache->stubs, cache->stubs_end);
 	cache_publish_code(cache, cache->code, cache->code_end);
+	map_reserve(&cache->pages, cache->saved_pages.count);
+	map_reserve(&cache->waiting, cache->saved_waiting.count);
 	VEC_EACH(index, &cache->saved_pages)
 		cache_add_page(cache, index->number * CODE_PAGE_SIZE,
 			       &(struct code_page){ .trust = TRUST_FIXED })
