@@ -113,7 +113,8 @@
 
 #define CALL_NUMBERS 512
 #define JUMP_TABLE 0x100000 /* these are from the tables' address */
-#define TABLE_STATE (-4096)
+/* Not where a page has the registers' slots: Intel's loads wait for stores with equal low bits. */
+#define TABLE_STATE (-2560)
 #define TABLE_ORDERS (-2048)
 
 #ifndef __ASSEMBLER__
