@@ -7,7 +7,7 @@
 /* A counter can be stepped about once in the time that this many instructions take. */
 #define UNROLLED_LENGTH 32
 #define BRANCHY_LENGTH 56 /* a round leaves some of them out */
-#define SUMMED_LENGTH 20  /* the sum's step only takes a place among them */
+#define MODEST_LENGTH 20
 #define MOST_COPIES 8
 
 /* Among the loop's blocks, or -1. */
@@ -29,16 +29,19 @@ static bool has_one_way_round(const struct tight_loop *loop)
 	return true;
 }
 
-static unsigned rounds_for(const struct translation_mode *mode, const struct tight_loop *loop)
+/* Copies make large programs slower to translate. They gain least with the sum, or with hooks. */
+static unsigned unrolled_length(const struct translation_mode *mode, const struct tight_loop *loop)
 {
-	bool sums = mode->sums && !(loop->registers & SUM_REGISTERS);
-	unsigned length = has_one_way_round(loop) ? (sums ? SUMMED_LENGTH : UNROLLED_LENGTH)
-						  : (sums ? 0 : BRANCHY_LENGTH);
+	bool is_modest = mode->hooks || (mode->sums && !(loop->registers & SUM_REGISTERS));
 
 	for (unsigned i = 0; i < loop->count; i++)
 		if (loop->blocks[i]->ending == SHAPE_COUNTED_LOOP)
 			return 0;
-	return mode->count_not_taken ? 0 : MIN(length / loop->length, MOST_COPIES);
+	if (mode->count_not_taken)
+		return 0;
+	if (has_one_way_round(loop))
+		return is_modest ? MODEST_LENGTH : UNROLLED_LENGTH;
+	return is_modest ? 0 : BRANCHY_LENGTH;
 }
 
 /* The loop itself is the first. */
@@ -99,7 +102,8 @@ static void add_copies(struct unit *unit, const struct copies *copies)
 
 unsigned unroll(struct unit *unit, const struct tight_loop *loop, unsigned spare)
 {
-	unsigned rounds = rounds_for(&unit->cache->config.mode, loop);
+	unsigned rounds =
+		MIN(unrolled_length(&unit->cache->config.mode, loop) / loop->length, MOST_COPIES);
 	struct copies copies = { loop, MIN(rounds, 1 + spare / loop->length),
 				 unit->blocks + unit->block_count };
 
