@@ -139,6 +139,7 @@ static bool worth_decoding(struct discovery *state, uint64_t pc)
 	       !cache_entry(unit->cache, pc, ARRIVE_DIRECT);
 }
 
+/* Each keeps room for itself, but leaves a unit no smaller than one with hooks. */
 static void note_loop(struct discovery *state, uint64_t head, uint64_t latch)
 {
 	state->loops[state->loop_count++] = (struct stretch){ head, latch };
@@ -152,9 +153,9 @@ static inline bool follow(struct discovery *state, const struct instruction *ins
 	enum shape_kind kind = instruction->shape.kind;
 
 	if (has_target(kind)) {
-		uint64_t target = state->targets[state->target_count++] =
-			branch_target(instruction);
+		uint64_t target = branch_target(instruction);
 
+		state->targets[state->target_count++] = target;
 		if (instruction->pc - target <= SMALL_LOOP_SIZE)
 			note_loop(state, target, instruction->pc);
 	}

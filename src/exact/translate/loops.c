@@ -1,7 +1,8 @@
 /*
- * Finds a unit's loops and how they nest, in one depth-first walk (the method of Wei, Mao, Zou and
- * Chen, SAS 2007). Addresses would not do, since compilers rotate loops and move parts out of line.
- * No loop goes through a boundary.
+ * Finds a unit's loops and how they nest, in one depth-first walk. An edge back into the walk's
+ * path makes a head, and a block is in the loop of each head on the path that it leads to.
+ * Addresses would not do, since compilers rotate loops and move parts out of line. No loop goes
+ * through a boundary.
  */
 #include "exact/translate/loops.h"
 

@@ -55,7 +55,8 @@ struct block {
 	struct block_hooks hooks;
 	uint32_t registers; /* of its instructions */
 	uint16_t relatives; /* how many of them have an operand that is relative to the pc */
-	bool is_innermost;  /* it is in a loop that holds no other */
+	/* From loops.c. */
+	bool is_innermost; /* it is in a loop that holds no other */
 	bool is_loop_head;
 	uint32_t loop_registers; /* of that loop, or else of the outermost one around it */
 	/* From the plan. */
