@@ -20,22 +20,17 @@ def java(length: int) -> Command:
 
 
 @functools.cache
-def from_cxx(name: str) -> str:
-    execute(["g++", "-O2", PROGRAMS / f"{name}.cc", "-o", name])
-    return f"./{name}"
-
-
-@functools.cache
-def loops_by(compiler: str) -> str:
-    execute([compiler, "-O2", PROGRAMS / "loops.c", "-o", f"loops-{compiler}"])
-    return f"./loops-{compiler}"
+def built_by(compiler: str, source: str) -> str:
+    output = f"{(PROGRAMS / source).stem}-{compiler}"
+    execute([compiler, "-O2", PROGRAMS / source, "-o", output])
+    return f"./{output}"
 
 
 def tight_loops() -> dict[str, Workload]:
     def workload(compiler: str, name: str) -> Workload:
-        return lambda _: [loops_by(compiler), name]
+        return lambda _: [built_by(compiler, "loops.c"), name]
 
-    names = execute([loops_by("gcc")]).split()
+    names = execute([built_by("gcc", "loops.c")]).split()
     return {f"{name}-{cc}": workload(cc, name) for cc in ("gcc", "clang") for name in names}
 
 
@@ -61,8 +56,8 @@ OTHERS: dict[str, Workload] = {
     "lua": lambda length: ["lua5.4", PROGRAMS / "words.lua", *logs(2 * length)],
     "awk": lambda length: ["mawk", AWK_WORDS, *logs(6 * length)],
     "bash": shell_loop("bash", 100_000, "text=${text:0:9}$i"),
-    "virtual-calls": lambda length: [from_cxx("shapes"), str(40_000 * length)],
-    "std-regex": lambda length: [from_cxx("patterns"), *logs(6 * length)],
+    "virtual-calls": lambda length: [built_by("g++", "shapes.cc"), str(40_000 * length)],
+    "std-regex": lambda length: [built_by("g++", "patterns.cc"), *logs(6 * length)],
     "sed": lambda length: ["sed", "-E", r"s/([a-z]+) ([0-9]+)/\2 \1/", *logs(length)],
     "zstd": lambda length: ["zstd", "-9", "--single-thread", "-c", *logs(3 * length)],
     "bzip2": lambda length: ["bzip2", "-c", *logs(length)],

@@ -251,16 +251,6 @@ static inline struct timespec timespec_of(uint64_t ns)
 	return (struct timespec){ (time_t)(ns / 1000000000), (long)(ns % 1000000000) };
 }
 
-static inline bool range_holds(struct range range, uint64_t address)
-{
-	return address >= range.start && address < range.end;
-}
-
-static inline bool ranges_meet(struct range a, struct range b)
-{
-	return a.start < b.end && b.start < a.end;
-}
-
 /* What the kernel maps and protects. It is a whole number of the translator's pages. */
 static inline uint64_t page_size(void)
 {

@@ -13,11 +13,10 @@ static uint64_t run_start(const struct unit *unit, struct run run)
 static uint64_t first_in_order(const struct unit *unit)
 {
 	for (unsigned i = 1; i < unit->run_count && unit->arrival == ARRIVE_DIRECT; i++) {
-		struct run run = unit->runs[i];
-		const struct instruction *last = &unit->instructions[run.first + run.length - 1];
+		uint64_t next;
 
-		if (instruction_end(last) == unit->pc && last->shape.kind < SHAPE_JUMP)
-			return run_start(unit, run);
+		if (run_flows_on(unit, unit->runs[i], &next) && next == unit->pc)
+			return run_start(unit, unit->runs[i]);
 	}
 	return unit->pc;
 }

@@ -1,4 +1,5 @@
 /* Finds and decodes a unit's instructions. */
+#include "base/range.h"
 #include "exact/isa/log.h"
 #include "exact/translate/unit.h"
 
@@ -17,9 +18,7 @@ struct discovery {
 	const struct page *page;
 	uint64_t targets[2 * UNIT_INSTRUCTIONS]; /* of branches, and where runs flow on to */
 	unsigned target_count;
-	struct stretch {
-		uint64_t first, last;
-	} loops[UNIT_INSTRUCTIONS]; /* what short backward branches span */
+	struct range loops[UNIT_INSTRUCTIONS]; /* what short backward branches span */
 	unsigned loop_count;
 };
 
@@ -142,7 +141,7 @@ static bool worth_decoding(struct discovery *state, uint64_t pc)
 /* Each keeps room for itself, but leaves a unit no smaller than one with hooks. */
 static void note_loop(struct discovery *state, uint64_t head, uint64_t latch)
 {
-	state->loops[state->loop_count++] = (struct stretch){ head, latch };
+	state->loops[state->loop_count++] = (struct range){ head, latch + 1 };
 	if (state->block_budget >= CHECKED_INSTRUCTIONS + LOOP_ROOM)
 		state->block_budget -= LOOP_ROOM;
 }
@@ -289,7 +288,7 @@ static enum verdict decode_run(struct discovery *state, uint64_t pc)
 static bool is_in_loop(const struct discovery *state, uint64_t pc)
 {
 	for (unsigned i = 0; i < state->loop_count; i++)
-		if (pc >= state->loops[i].first && pc <= state->loops[i].last)
+		if (range_holds(state->loops[i], pc))
 			return true;
 	return false;
 }
@@ -313,10 +312,10 @@ static void mark_targets(struct discovery *state)
 
 	/* A run can end by flowing into the middle of another. */
 	for (const struct run *run = unit->runs; run < unit->runs + unit->run_count; run++) {
-		const struct instruction *last = &unit->instructions[run->first + run->length - 1];
+		uint64_t next;
 
-		if (last->shape.kind < SHAPE_JUMP)
-			state->targets[state->target_count++] = instruction_end(last);
+		if (run_flows_on(unit, *run, &next))
+			state->targets[state->target_count++] = next;
 	}
 	for (unsigned i = 0; i < state->target_count; i++) {
 		struct instruction *instruction = unit_decoded(unit, state->targets[i]);

@@ -136,6 +136,15 @@ static inline uint32_t unit_shared_call(const struct unit *unit, const struct in
 	return entry ? entry->code : 0;
 }
 
+/* Whether its last instruction goes on to the next, and that one's address. */
+static inline bool run_flows_on(const struct unit *unit, struct run run, uint64_t *pc)
+{
+	const struct instruction *last = &unit->instructions[run.first + run.length - 1];
+
+	*pc = instruction_end(last);
+	return last->shape.kind < SHAPE_JUMP;
+}
+
 static inline struct instruction *unit_decoded(struct unit *unit, uint64_t pc)
 {
 	uint64_t at = pc - unit->pc + UNIT_REACH;

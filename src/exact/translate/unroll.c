@@ -102,10 +102,9 @@ static void add_copies(struct unit *unit, const struct copies *copies)
 
 unsigned unroll(struct unit *unit, const struct tight_loop *loop, unsigned spare)
 {
-	unsigned rounds =
-		MIN(unrolled_length(&unit->cache->config.mode, loop) / loop->length, MOST_COPIES);
-	struct copies copies = { loop, MIN(rounds, 1 + spare / loop->length),
-				 unit->blocks + unit->block_count };
+	unsigned length = unrolled_length(&unit->cache->config.mode, loop);
+	unsigned rounds = MIN(length, loop->length + spare) / loop->length;
+	struct copies copies = { loop, MIN(rounds, MOST_COPIES), unit->blocks + unit->block_count };
 
 	for (unsigned i = 0; i < loop->count; i++)
 		loop->blocks[i]->in_loop = place_of(loop, loop->blocks[i]->taken.block) < 0;

@@ -11,7 +11,7 @@ struct out {
 };
 
 enum opcode {
-	OP_GROUP1 = 0x81, /* with 0 for a register: add; with 7: cmp */
+	OP_GROUP1 = 0x81,
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_LEA = 0x8d,
@@ -22,6 +22,14 @@ enum opcode {
 	OP_GROUP5 = 0xff,
 	OP_LOAD_BYTE = 0x1b6,	/* movzx, of two bytes */
 	OP_CONDITIONAL = 0x180, /* with a condition added: the two-byte form */
+};
+
+/* What OP_GROUP1 does, in the place of a register. */
+enum group1 {
+	GROUP1_ADD = 0,
+	GROUP1_BORROW = 3, /* sbb */
+	GROUP1_AND = 4,
+	GROUP1_COMPARE = 7
 };
 
 /* What OP_GROUP5 does, in the place of a register. */
@@ -68,6 +76,7 @@ enum rex {
 #define SHORT_BRANCH_SIZE 2
 #define NEAR_SIZE 7 /* of what emit_near() writes */
 #define NO_BASE RSP
+#define NO_INDEX RSP
 #define SYSCALL_BYTES "\x0f\x05"
 #define SYSCALL_SIZE 2
 #define LAHF_BYTES "\x9f"
@@ -167,14 +176,16 @@ static inline void emit_not(struct out *out, enum reg reg)
 	emit_modrm(out, 3, 2, reg);
 }
 
-/* The operand [base + displacement]. */
-static inline void emit_based(struct out *out, unsigned reg, enum reg base, int32_t displacement)
+/* The operand [base + (index << shift) + displacement]. */
+static inline void emit_memory_operand(struct out *out, unsigned reg, enum reg base, enum reg index,
+				       unsigned shift, int32_t displacement)
 {
+	bool has_sib = index != NO_INDEX || (base & 7) == RSP;
 	unsigned mod = !displacement && (base & 7) != RBP ? 0 : fits_8(displacement) ? 1 : 2;
 
-	emit_modrm(out, mod, reg, base);
-	if ((base & 7) == RSP)
-		emit_modrm(out, 0, RSP, RSP);
+	emit_modrm(out, mod, reg, has_sib ? RSP : base);
+	if (has_sib)
+		emit_modrm(out, shift, index, base);
 	emit_bytes(out, &displacement, mod == 2 ? 4 : mod);
 }
 
@@ -184,7 +195,7 @@ static inline void emit_on_memory(struct out *out, enum opcode opcode, unsigned 
 {
 	emit_rex_w(out, reg, base);
 	emit_byte(out, opcode);
-	emit_based(out, reg, base, displacement);
+	emit_memory_operand(out, reg, base, NO_INDEX, 0, displacement);
 }
 
 static inline void emit_spill(struct out *out, enum reg reg, uint32_t slot)
@@ -247,7 +258,7 @@ static inline void emit_compare_at_r11(struct out *out, int32_t displacement, co
 {
 	emit_byte(out, REX | REX_B);
 	emit_byte(out, OP_GROUP1 - (size == 1));
-	emit_based(out, 7, R11, displacement);
+	emit_memory_operand(out, GROUP1_COMPARE, R11, NO_INDEX, 0, displacement);
 	emit_bytes(out, value, size);
 }
 

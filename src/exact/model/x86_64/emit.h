@@ -24,20 +24,12 @@ enum more_opcodes {
 	OP_LOAD_16 = 0x1b7,
 };
 
-enum group1 {
-	GROUP1_ADD = 0,
-	GROUP1_BORROW = 3, /* sbb */
-	GROUP1_AND = 4,
-	GROUP1_COMPARE = 7
-};
-
 enum shift {
 	SHIFT_LEFT = 4,
 	SHIFT_RIGHT
 };
 
 #define ON_RAX 5 /* the short form of an operation of group 1 */
-#define NO_INDEX RSP
 #define LONGEST_NOP 11
 
 /* A register, or [base + (index << shift) + displacement]. */
@@ -71,19 +63,11 @@ static inline unsigned extension_bits(unsigned reg, struct operand operand)
 
 static inline void emit_operand(struct out *out, unsigned reg, struct operand operand)
 {
-	bool has_sib = operand.index != NO_INDEX || (operand.base & 7) == RSP;
-	unsigned mod = !operand.displacement && (operand.base & 7) != RBP ? 0
-		       : fits_8(operand.displacement)			  ? 1
-									  : 2;
-
-	if (operand.is_register) {
+	if (operand.is_register)
 		emit_modrm(out, 3, reg, operand.base);
-		return;
-	}
-	emit_modrm(out, mod, reg, has_sib ? RSP : operand.base);
-	if (has_sib)
-		emit_modrm(out, operand.shift, operand.index, operand.base);
-	emit_bytes(out, &operand.displacement, mod == 2 ? 4 : mod);
+	else
+		emit_memory_operand(out, reg, operand.base, operand.index, operand.shift,
+				    operand.displacement);
 }
 
 /* op reg, operand; on `size` bytes, 4 or 8 */
