@@ -45,6 +45,11 @@ def test_a_page_is_write_protected_only_as_part_of_a_large_area(program, case, i
     assert (counts["stops for signals"] > 0) == is_guarded
 
 
+def test_a_page_stays_protected_though_idle_arguments_of_a_call_point_to_it(program):
+    _, counts = times(*named("memory.c", "idle_arguments_point_to_the_code").command(program))
+    assert counts["stops for signals"] > 0
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86-64")
 def test_calls_of_a_function_in_another_image_ask_for_it_once(program):
     case = named("memory.c", "generated_code_calls_the_program_from_many_places")

@@ -7,6 +7,6 @@ typedef VEC(struct range) output_list;
 
 void outputs_describe(struct output outputs[CALL_NUMBERS]);
 /* False if the call may write through pointers that are not known of. */
-bool outputs_are_known(uint64_t number);
+bool outputs_are_known(const struct task *task, uint64_t number);
 /* For the call that the task's slots describe. The caller frees the list. */
 output_list outputs_of_call(const struct task *task);

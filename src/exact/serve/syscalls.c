@@ -525,7 +525,7 @@ static bool answer_fault(struct task *task)
 	struct system_call call = { .number = machine_parked_call(task),
 				    .result = (int64_t)*slot64(task, SLOT_SYSCALL_RESULT) };
 	bool may_have_met_guard = call.result == -EFAULT && task->space->code_map.guards.count &&
-				  !outputs_are_known((uint64_t)call.number);
+				  !outputs_are_known(task, (uint64_t)call.number);
 
 	memcpy(call.arguments, slot64(task, SLOT_ARGUMENTS), sizeof(call.arguments));
 	bool lacks_room = limits_made_call_fail(task, &call);

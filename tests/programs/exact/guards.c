@@ -8,8 +8,11 @@
 #include <setjmp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/uio.h>
+#include <sys/un.h>
 #include <time.h>
 
 #define LARGE (256 * PAGE)
@@ -101,6 +104,81 @@ STEPPED(checked_code_keeps_r11_beside_a_target_of_guarded_code)
 	}
 }
 
+#define OUT (-7) /* stands for a place in the page of the code */
+
+UNSTEPPED(no_result_of_a_common_call_is_lost)
+{
+	static int word;
+	const long root = (long)"/";
+	const long calls[][7] = {
+		{ SYS_clock_gettime, CLOCK_MONOTONIC, OUT },
+		{ SYS_clock_getres, CLOCK_MONOTONIC, OUT },
+		{ SYS_gettimeofday, OUT, 0 },
+		{ SYS_gettimeofday, 0, OUT },
+		{ SYS_times, OUT },
+		{ SYS_getrusage, RUSAGE_SELF, OUT },
+		{ SYS_prlimit64, 0, RLIMIT_NOFILE, 0, OUT },
+		{ SYS_sysinfo, OUT },
+		{ SYS_uname, OUT },
+		{ SYS_fstat, STDERR_FILENO, OUT },
+		{ SYS_stat, root, OUT },
+		{ SYS_lstat, root, OUT },
+		{ SYS_newfstatat, AT_FDCWD, root, OUT },
+		{ SYS_statx, AT_FDCWD, root, 0, 0, OUT },
+		{ SYS_pipe2, OUT },
+		{ SYS_rt_sigaction, SIGUSR1, 0, OUT, 8 },
+		{ SYS_rt_sigprocmask, SIG_BLOCK, 0, OUT, 8 },
+		{ SYS_sched_getaffinity, 0, PAGE / 4, OUT },
+		{ SYS_futex, (long)&word, FUTEX_WAKE_OP_PRIVATE, 1, 1, OUT },
+	};
+
+	for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++) {
+		long words[7];
+
+		run_in_new_area();
+		for (int j = 0; j < 7; j++)
+			words[j] = calls[i][j] == OUT ? (long)(code - PAGE / 2) : calls[i][j];
+		CHECK(syscall(words[0], words[1], words[2], words[3], words[4], words[5],
+			      words[6]) >= 0 &&
+		      call() == 1);
+	}
+}
+
+static void do_nothing(int signal, siginfo_t *info, void *context)
+{
+}
+
+UNSTEPPED(the_rest_of_a_sleep_and_the_name_of_a_peer_are_not_lost)
+{
+	const struct itimerval often = { { 0, 5000 }, { 0, 5000 } };
+	struct sockaddr_un name = { AF_UNIX };
+	socklen_t size = sizeof(name);
+	int door = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	CHECK(!bind(door, &name, sizeof(name.sun_family)) && !listen(door, 2) &&
+	      !getsockname(door, &name, &size));
+	for (int way = 0; way < 2; way++) {
+		socklen_t room = 32;
+
+		make_area();
+		*data = 32;
+		CHECK(call() == 1 && !connect(socket(AF_UNIX, SOCK_STREAM, 0), &name, size));
+		CHECK(accept4(door, way ? (void *)data : &(struct sockaddr_un){ 0 },
+			      way ? &room : (socklen_t *)data, 0) >= 0);
+	}
+	handle(SIGALRM, do_nothing, 0);
+	CHECK(!setitimer(ITIMER_REAL, &often, NULL));
+	for (int way = 0; way < 2; way++) {
+		struct timespec minute = { 60 };
+
+		run_in_new_area();
+		CHECK((way ? syscall(SYS_nanosleep, &minute, data)
+			   : syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &minute, data)) ==
+			      -1 &&
+		      errno == EINTR && *data);
+	}
+}
+
 static void exit_with_7(void)
 {
 	_exit(7);
@@ -136,10 +214,6 @@ UNSTEPPED(a_read_was_waiting_before_the_code_first_ran)
 	send_two();
 	join(&thread);
 	CHECK(call() == 2);
-}
-
-static void do_nothing(int signal, siginfo_t *info, void *context)
-{
 }
 
 static void take_signal_on_stack(void)

@@ -2,6 +2,7 @@
 #include "cases.h"
 
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #define SMALL PAGE
@@ -71,6 +72,19 @@ SCALED(reserved_area_grows_and_is_rewritten, 300)
 		rewrite_each_round(page, page);
 		rewrite_each_round(code, code);
 	}
+}
+
+SCALED(idle_arguments_point_to_the_code, 300)
+{
+	static int word;
+
+	code = map(NULL, LARGE, RWX);
+	write_function(code, 7, 0);
+	CHECK(call(code) == 7);
+	CHECK(!syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1, code, code, code));
+	CHECK(!syscall(SYS_fstat, STDERR_FILENO, &(struct stat){ 0 }, code, code, code, code));
+	CHECK(syscall(SYS_getppid, code, code, code, code, code, code) > 0);
+	rewrite_each_round(code, code);
 }
 
 #ifdef __x86_64__
