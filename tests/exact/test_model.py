@@ -65,7 +65,7 @@ def test_compiled_steps_give_what_interpreted_ones_do(program, caches):
 
 
 @pytest.mark.slow
-def test_steps_beyond_the_room_for_compiled_ones_give_the_same(program):
+def test_steps_give_the_same_when_the_room_for_compiled_ones_is_full_or_emptied(program):
     executable = program("exact/many_steps.S")
     interpreted = measure(executable, flags=ALL, env=NO_COMPILER)
     assert modelled(measure(executable, flags=ALL)) == modelled(interpreted)

@@ -1,8 +1,12 @@
-/* More steps that run often than the model has room to compile, with two ways into each. */
+/*
+ * More steps that run often than the model has room to compile, with two ways into each. Then a new
+ * loop is turned away until the room is emptied, and the first steps run again.
+ */
 #include "asm.inc"
 
 _start:
 	mov r14d, 800
+	mov r15d, 2
 round:
 	imul ebx, r14d, 1021
 	and ebx, 0x3fff
@@ -18,6 +22,10 @@ round:
 	.set step, step + 1
 	.endr
 	dec r14d
+	jnz round
+	spin 20000000
+	mov r14d, 100
+	dec r15d
 	jnz round
 	exit 0
 
