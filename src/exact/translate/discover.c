@@ -216,9 +216,9 @@ static bool take_ordinary(struct discovery *state, uint64_t *pc, bool *leader)
 	while (at < end && count < state->budget && !slots[at] &&
 	       !page_has_entry(state->page, *pc + at)) {
 		struct instruction *instruction = &unit->instructions[count];
+		unsigned length = decode(bytes + at, LONGEST_INSTRUCTION, &instruction->shape);
 
-		if (!decode(bytes + at, LONGEST_INSTRUCTION, &instruction->shape) ||
-		    instruction->shape.kind >= SHAPE_CPU_QUERY)
+		if (!length || instruction->shape.kind >= SHAPE_CPU_QUERY)
 			break;
 		if (shape_is_nop(&instruction->shape, bytes + at) && at &&
 		    is_call(instruction[-1].shape.kind) && is_padding(state, *pc + at)) {
@@ -231,7 +231,7 @@ static bool take_ordinary(struct discovery *state, uint64_t *pc, bool *leader)
 		instruction->is_target = false;
 		registers |= instruction->shape.registers;
 		slots[at] = ++count;
-		at += instruction->shape.facts.length;
+		at += length;
 		leads = instruction->shape.kind != SHAPE_PLAIN;
 		if (leads &&
 		    (!(goes_on = follow(state, instruction)) || count >= state->block_budget))

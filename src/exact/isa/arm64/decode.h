@@ -64,9 +64,12 @@ struct shape {
  * One that is merely unallocated faults when it runs. */
 bool decode_word(uint32_t word, struct shape *shape);
 
-static inline bool decode(const uint8_t *bytes, size_t size, struct shape *shape)
+/* Gives the length, or 0. */
+static inline unsigned decode(const uint8_t *bytes, size_t size, struct shape *shape)
 {
-	return size >= LONGEST_INSTRUCTION && decode_word(word_at(bytes), shape);
+	return size >= LONGEST_INSTRUCTION && decode_word(word_at(bytes), shape)
+		       ? LONGEST_INSTRUCTION
+		       : 0;
 }
 
 static inline bool shape_is_relative(const struct shape *shape)

@@ -329,9 +329,10 @@ static unsigned significant_bytes(const ZydisDecodedInstruction *in)
 static void remember(const uint8_t *bytes, unsigned count, const struct shape *shape)
 {
 	struct shape_memo *memo = &shape_memo;
+	struct interner *numbers = &memo->shape_numbers[shape->facts.length];
 	unsigned node = 0;
 
-	if (memo->shape_numbers.entries.count == ARRAY_SIZE(memo->shapes) ||
+	if (numbers->entries.count == SHAPES_PER_LENGTH ||
 	    memo->trie_used + count > ARRAY_SIZE(memo->trie))
 		return;
 	for (unsigned i = 0; i + 1 < count; i++) {
@@ -339,12 +340,13 @@ static void remember(const uint8_t *bytes, unsigned count, const struct shape *s
 			memo->trie[node][bytes[i]] = ++memo->trie_used;
 		node = memo->trie[node][bytes[i]];
 	}
-	uint32_t number = intern(&memo->shape_numbers, shape, sizeof(*shape));
+	uint32_t number =
+		shape->facts.length * SHAPES_PER_LENGTH + intern(numbers, shape, sizeof(*shape));
 	memo->shapes[number] = *shape;
 	__atomic_store_n(&memo->trie[node][bytes[count - 1]], TRIE_LEAF | number, __ATOMIC_RELEASE);
 }
 
-bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape)
+unsigned decode_anew(const uint8_t *bytes, size_t size, struct shape *shape)
 {
 	ZydisDecoder decoder;
 	struct decoded decoded;
@@ -354,12 +356,12 @@ bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape)
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
 	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded.instruction,
 					       decoded.operands)))
-		return false;
+		return 0;
 	*shape = shape_of(&decoded);
 	pthread_mutex_lock(&memo_writers);
 	remember(bytes, significant_bytes(&decoded.instruction), shape);
 	pthread_mutex_unlock(&memo_writers);
-	return true;
+	return shape->facts.length;
 }
 
 #define INT_0X80 "\xcd\x80"

@@ -71,14 +71,16 @@ struct shape {
 /*
  * Zydis does the decoding. A program has far fewer shapes than instructions, so each answer is
  * kept in a trie over the bytes that determine it, which is some twenty times faster to walk.
+ * A leaf's place in `shapes` shows its length, so the next walk need not wait for the shape.
  */
 #define TRIE_LEAF 0x8000 /* the rest is an index into `shapes`; 0 is nothing */
+#define SHAPES_PER_LENGTH (TRIE_LEAF / (LONGEST_INSTRUCTION + 1))
 
 extern struct shape_memo {
 	uint16_t trie[8192][256];
 	struct shape shapes[TRIE_LEAF]; /* all different, so that they stay in the CPU's cache */
-	struct interner shape_numbers;
-	unsigned trie_used; /* the root is not counted */
+	struct interner shape_numbers[LONGEST_INSTRUCTION + 1]; /* by length */
+	unsigned trie_used;					/* the root is not counted */
 } shape_memo;
 
 /* mov eax or rax, 15: the number of rt_sigreturn. There are 16 bytes. */
@@ -87,23 +89,25 @@ static inline bool loads_sigreturn(const uint8_t *bytes)
 	return !memcmp(bytes, "\xb8\x0f\0\0\0", 5) || !memcmp(bytes, "\x48\xc7\xc0\x0f\0\0\0", 7);
 }
 
-bool decode_anew(const uint8_t *bytes, size_t size, struct shape *shape);
+unsigned decode_anew(const uint8_t *bytes, size_t size, struct shape *shape);
 
-/* False if the bytes are no instruction, or only the start of one. */
-static inline bool decode(const uint8_t *bytes, size_t size, struct shape *shape)
+/* Gives the length; or 0 if the bytes are no instruction, or only the start of one. */
+static inline unsigned decode(const uint8_t *bytes, size_t size, struct shape *shape)
 {
 	unsigned node = 0;
 
 	for (size_t i = 0; i < size; i++) {
 		node = __atomic_load_n(&shape_memo.trie[node][bytes[i]], __ATOMIC_CONSUME);
 		if (node & TRIE_LEAF) {
+			unsigned length = (node - TRIE_LEAF) / SHAPES_PER_LENGTH;
+
 			*shape = shape_memo.shapes[node - TRIE_LEAF];
-			return shape->facts.length <= size;
+			return length <= size ? length : 0;
 		}
 		if (!node)
 			return decode_anew(bytes, size, shape);
 	}
-	return false;
+	return 0;
 }
 
 /* Of a direct branch, whose distance is 1 or 4 bytes long. */
