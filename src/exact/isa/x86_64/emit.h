@@ -118,9 +118,15 @@ static inline void emit_modrm(struct out *out, unsigned mod, unsigned reg, unsig
 	emit_byte(out, mod << 6 | (reg & 7) << 3 | (rm & 7));
 }
 
+static inline void emit_indexed_rex_w(struct out *out, unsigned reg, unsigned base, unsigned index)
+{
+	emit_byte(out, REX | REX_W | (reg & 8 ? REX_R : 0) | (index & 8 ? REX_X : 0) |
+			       (base & 8 ? REX_B : 0));
+}
+
 static inline void emit_rex_w(struct out *out, unsigned reg, unsigned base)
 {
-	emit_byte(out, REX | REX_W | (reg & 8 ? REX_R : 0) | (base & 8 ? REX_B : 0));
+	emit_indexed_rex_w(out, reg, base, NO_INDEX);
 }
 
 /* op reg, [rip + ...], where the caller knows `address` to be in reach */
@@ -132,12 +138,19 @@ static inline void emit_near(struct out *out, enum opcode opcode, unsigned reg, 
 	emit_32(out, (uint32_t)(address - (out->address + out_offset(out) + 4)));
 }
 
+/* The operand [address + (index << shift)]. */
+static inline void emit_baseless_operand(struct out *out, unsigned reg, enum reg index,
+					 unsigned shift, uint32_t address)
+{
+	emit_modrm(out, 0, reg, RSP);
+	emit_modrm(out, shift, index, RBP); /* as a SIB byte, where rbp means no base */
+	emit_32(out, address);
+}
+
 /* The operand [address], with no register. */
 static inline void emit_absolute(struct out *out, unsigned reg, uint32_t address)
 {
-	emit_modrm(out, 0, reg, RSP);
-	emit_modrm(out, 0, RSP, RBP); /* as a SIB byte: no index, no base */
-	emit_32(out, address);
+	emit_baseless_operand(out, reg, NO_INDEX, 0, address);
 }
 
 /* op reg, gs:[slot]. The slot is the last four bytes. */
@@ -213,17 +226,13 @@ static inline void emit_lea(struct out *out, enum reg reg, enum reg base, int32_
 	emit_on_memory(out, OP_LEA, reg, base, displacement);
 }
 
-/* lea reg, [base + index + displacement], where the base is not rbp or r13 */
+/* lea reg, [base + index + displacement] */
 static inline void emit_sum(struct out *out, enum reg reg, enum reg base, enum reg index,
 			    int32_t displacement)
 {
-	unsigned mod = !displacement ? 0 : fits_8(displacement) ? 1 : 2;
-
-	emit_byte(out, REX | REX_W | (reg & 8 ? REX_R : 0) | (index & 8 ? REX_X : 0) | base >> 3);
+	emit_indexed_rex_w(out, reg, base, index);
 	emit_byte(out, OP_LEA);
-	emit_modrm(out, mod, reg, RSP);
-	emit_modrm(out, 0, index, base);
-	emit_bytes(out, &displacement, mod == 2 ? 4 : mod);
+	emit_memory_operand(out, reg, base, index, 0, displacement);
 }
 
 static inline void emit_add_r11_to_rcx(struct out *out, int32_t displacement)
@@ -272,9 +281,7 @@ static inline void emit_flags_from_ax(struct out *out)
 static inline void emit_through_table(struct out *out, enum group5 operation, uint32_t table)
 {
 	emit_byte(out, OP_GROUP5);
-	emit_modrm(out, 0, operation, RSP);
-	emit_modrm(out, 3, RCX, RBP);
-	emit_32(out, table);
+	emit_baseless_operand(out, operation, RCX, 3, table);
 }
 
 /* movzx ecx, r11b */

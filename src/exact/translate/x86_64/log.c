@@ -68,18 +68,17 @@ static void emit_address(struct out *out, enum reg reg, struct address_form form
 			 int32_t displacement)
 {
 	bool has_base = form.base != NO_REGISTER;
-	unsigned base = has_base ? form.base : RBP,
-		 index = form.index == NO_REGISTER ? RSP : form.index;
-	bool has_displacement = !has_base || displacement || (base & 7) == RBP;
+	enum reg index = form.index == NO_REGISTER ? NO_INDEX : form.index;
+	unsigned shift = (unsigned)__builtin_ctz(form.scale);
 
 	if (form.address32)
 		emit_byte(out, PREFIX_ADDRESS32);
-	emit_byte(out, REX | REX_W | (reg & 8 ? REX_R : 0) | (index & 8 ? REX_X : 0) |
-			       (base & 8 ? REX_B : 0));
+	emit_indexed_rex_w(out, reg, has_base ? form.base : NO_BASE, index);
 	emit_byte(out, OP_LEA);
-	emit_modrm(out, has_base && has_displacement ? 2 : 0, reg, RSP);
-	emit_modrm(out, __builtin_ctz(form.scale), index, base);
-	emit_bytes(out, &displacement, has_displacement ? sizeof(displacement) : 0);
+	if (has_base)
+		emit_memory_operand(out, reg, form.base, index, shift, displacement);
+	else
+		emit_baseless_operand(out, reg, index, shift, (uint32_t)displacement);
 }
 
 /* Where the kernel does not allow rdfsbase, the ABI has the same value in fs:[0]. */
