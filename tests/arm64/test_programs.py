@@ -7,7 +7,10 @@ import shutil
 import pytest
 from arm64.machine import IS_NATIVE, compile_for_arm64, measured, natively, once, run_jobs, stepped
 from arm64.machine import FEATURES, address_of
+from exact.calls import stacks_in, ways_in
 from exact.engine import PASSED, Counts, exact_count
+from exact.stack_cases import CASES as STACK_CASES
+from exact.stack_cases import costs_of_leaf
 from guest.host import must
 from support.run import PROGRAMS, ROOT, json_rows, run
 
@@ -33,6 +36,7 @@ def run_programs(folder):
     compile_for_arm64("arm_loop.S", folder / "million", "-static", "-nostdlib")
     protected = ["-static", "-g", "-mbranch-protection=standard"]
     scopes = compile_for_arm64("exact/arm64_scopes.c", folder / "scopes", *protected)
+    compile_for_arm64("exact/call_stacks.c", folder / "stacks", "-static")
     commands = dict(DEBIAN)
     if shutil.which("go"):
         build = ["env", "GOARCH=arm64", "CGO_ENABLED=0", "go", "build", "-o"]
@@ -66,6 +70,10 @@ def run_programs(folder):
         for name in GO:
             jobs[f"{name}-calls"] = RECORD.format(f"--call-graph=exact ./{name}")
             jobs[f"{name}-calls"] += "; tally report -i $job/data --format=json --sort=symbol"
+    for case in STACK_CASES:
+        jobs[case, "calls"] = RECORD.format(f"--call-graph=exact ./stacks {case}")
+        jobs[case, "calls"] += "; tally report -i $job/data --format=folded --no-inline"
+        jobs[case, "scope"] = measured(f"./stacks {case}", "--only-in=outer")
     jobs |= {name: measured("./scopes run", f"--only-in={name}") for name in SCOPED}
     for name, command in commands.items():
         jobs |= {name: measured(command), (name, "native"): natively(command)}
@@ -107,6 +115,14 @@ def test_scope_is_the_steppers(ran, name):
     measurement = results[name].measurement
     assert measurement.outcome == PASSED
     assert exact_count(measurement.rows[0]) == end - entry
+
+
+@pytest.mark.parametrize("case", STACK_CASES)
+def test_calls_on_other_stacks_keep_their_callers_and_their_scope(results, case):
+    stacks = stacks_in(results[case, "calls"].outcome.output.decode())
+    assert costs_of_leaf(ways_in(stacks, "leaf")) == STACK_CASES[case]
+    within = sum(cost for stack, cost in stacks.items() if "outer" in stack.split(";"))
+    assert exact_count(results[case, "scope"].measurement.rows[0]) == within
 
 
 def test_region_has_the_instructions_between_its_markers(results):

@@ -3,24 +3,18 @@
 import json
 import re
 import shutil
-import subprocess
 from collections import Counter
 
 import pytest
 from exact import random_program
-from exact.engine import EXACT, INSTRUCTIONS_ALONE, PASSED, eventually, measure, natively
-from exact.engine import started, symbols
+from exact.calls import GRAPH, built_by_go, event_of, folded, inside, leaf, report, rows_of, ways_to
+from exact.engine import eventually, natively, started, symbols
 from exact.stepper import Kind
 from support.counting import needs_perf
 from support.recordings import record
-from support.run import PROGRAMS, TALLY, run, tally
+from support.run import TALLY, run, tally
 
-GRAPH = "--call-graph=exact"
 needs_callgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
-
-
-def leaf(turns):
-    return 2 * turns + 1
 
 
 @pytest.fixture
@@ -35,54 +29,7 @@ def throws(program):
 
 @pytest.fixture(scope="module")
 def goroutines(tmp_path_factory):
-    if not shutil.which("go"):
-        pytest.skip("needs go")
-    folder = tmp_path_factory.mktemp("go")
-    source = PROGRAMS / "exact" / "call_goroutines.go"
-    settings = {"GOCACHE": str(folder / "cache"), "HOME": str(folder), "PATH": "/usr/bin:/bin"}
-    subprocess.run(
-        [shutil.which("go"), "build", "-o", folder / "go", source], env=settings, check=True
-    )
-    return folder / "go"
-
-
-def report(data, *options):
-    result = tally("report", "-i", data, *options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-def event_of(data):
-    (event,) = json.loads(report(data, "--format=json", "--sort=symbol"))["events"]
-    return event
-
-
-def rows_of(data):
-    return {row["symbol"]: row for row in event_of(data)["rows"]}
-
-
-def folded(data):
-    lines = (
-        line.rsplit(" ", 1) for line in report(data, "--format=folded", "--no-inline").splitlines()
-    )
-    return {stack: int(count) for stack, count in lines}
-
-
-def ways_to(function, data):
-    """Its own cost by its callers, from `main` or the start of the stack on."""
-    ways = Counter()
-    for stack, count in folded(data).items():
-        if stack.endswith(f";{function}"):
-            ways[stack.split(";", 1)[1].removesuffix(f";{function}").split(";main;")[-1]] += count
-    return ways
-
-
-def inside(function, *command):
-    """The counts by both ways of counting: one, if they agree."""
-    flags = [f"--only-in={function}"]
-    runs = [measure(*command, flags=flags, events=each) for each in (EXACT, INSTRUCTIONS_ALONE)]
-    assert {each.outcome for each in runs} == {PASSED}
-    return {each.instructions for each in runs}
+    return built_by_go("call_goroutines.go", tmp_path_factory.mktemp("go"))
 
 
 def calls_in(path):

@@ -400,6 +400,7 @@ void account_exec(struct task *task)
 	account_abandon_regions(task);
 	strand_free(&task->account.strand);
 	task->account.first_strand = 0;
+	task->account.has_yielded = false;
 	task->account.is_muted = engine_starts_muted(task->exact);
 }
 

@@ -80,6 +80,7 @@ void frames_open(struct task *task)
 	*slot32(task, SLOT_USED) =
 		task->exact->counting == COUNT_DOWN ? parts->samples : parts->nodes;
 	set_depth(task, 0);
+	*known_stack_of(task) = (struct known_stack){ 0 };
 	set_scope(task, task->account.strand.scope);
 	sampling_arm(task);
 }
@@ -91,6 +92,7 @@ void frames_save(struct task *task)
 	if (!task->account.strand_runs)
 		return;
 	size_t depth = depth_of(task);
+	visits_catch_up(task);
 	strand->frames.count = 0;
 	for (size_t i = 1; i <= depth; i++) {
 		struct frame frame = frames_of(task)[i];
@@ -118,6 +120,8 @@ void frames_restore(struct task *task, uint64_t pc)
 	*slot32(task, SLOT_CONTEXT) = call_tree_import(task, strand->context, pc, strand->is_cut);
 	set_scope(task, strand->scope);
 	hits_publish(task);
+	*known_stack_of(task) = (struct known_stack){ 0 };
+	visits_publish(task);
 	task->account.strand_runs = true;
 }
 
@@ -125,12 +129,13 @@ static void start(struct task *task, uint64_t pc, uint64_t sp)
 {
 	struct strand *strand = &task->account.strand;
 
-	if (!strand->highest) {
+	if (!strand->stack.highest) {
 		bool was_running = task->attached && !task->account.has_parent;
 
-		strand->highest = sp + (was_running ? ATTACHED_STACK_SIZE : START_SLACK);
+		strand->stack =
+			(struct stack){ sp, sp + (was_running ? ATTACHED_STACK_SIZE : START_SLACK),
+					.is_first = true };
 		strand->is_cut = was_running;
-		strand->is_first = true;
 	}
 	frames_restore(task, pc);
 }
@@ -173,6 +178,8 @@ void frames_make_room(struct task *task)
 
 	if (!task_has_hook(task, HOOKS_FRAMES) || depth < most)
 		return;
+	size_t before = depth;
+	visits_catch_up(task);
 	depth = drop_stale(frames, depth);
 	if (depth > most - most / 16) {
 		memmove(frames + 1, frames + 1 + depth - most / 2, most / 2 * sizeof(*frames));
@@ -180,6 +187,8 @@ void frames_make_room(struct task *task)
 		frames->return_pc = CHAIN_END_NOT_SEEN;
 		task->account.strand.is_cut = true;
 	}
+	VEC_EACH(visit, &task->account.strand.visits)
+		visit->depth -= MIN(visit->depth, before - depth);
 	set_depth(task, depth);
 }
 
@@ -206,13 +215,34 @@ void frames_shelter(struct task *task, uint64_t frame, bool sheltered)
 	hits_publish(task);
 }
 
+struct visit frames_mark(const struct task *task)
+{
+	return (struct visit){ .depth = depth_of(task), .had_scope = scope_of(task) };
+}
+
+void frames_go_back(struct task *task, const struct visit *mark)
+{
+	if (mark->depth < depth_of(task))
+		pop_to(task, mark->depth);
+	if (!mark->had_scope && scope_of(task))
+		set_scope(task, 0);
+}
+
+/* The number of frames that are on other stacks, whose addresses say nothing about this one's. */
+static size_t depth_elsewhere(const struct task *task)
+{
+	const struct strand *strand = &task->account.strand;
+
+	return strand->visits.count ? VEC_LAST(&strand->visits).depth : 0;
+}
+
 void frames_unwind(struct task *task, struct range dead)
 {
 	const struct range *foreign = &task->account.strand.signal_stack;
 	const struct frame *frames = frames_of(task);
 	size_t depth = depth_of(task), kept = depth;
 
-	while (kept &&
+	while (kept > depth_elsewhere(task) &&
 	       (frames[kept].address < dead.end || (range_holds(*foreign, frames[kept].address) &&
 						    !range_holds(*foreign, dead.end - 1))))
 		if (range_holds(*foreign, dead.start) &&
@@ -221,7 +251,7 @@ void frames_unwind(struct task *task, struct range dead)
 		else
 			kept--;
 	/* See frames_shelter(). */
-	while (task->account.strand.goroutine && kept + 2 <= depth &&
+	while (task->account.strand.stack.goroutine && kept + 2 <= depth &&
 	       frames[kept + 2].address == dead.end - 1)
 		kept++;
 	if (kept < depth)
@@ -231,12 +261,20 @@ void frames_unwind(struct task *task, struct range dead)
 	hits_return(task, dead);
 }
 
+bool frames_await_return(const struct task *task, struct range range)
+{
+	VEC_EACH(activation, &task->account.strand.activations)
+		if (range_holds(range, activation->frame))
+			return true;
+	return range_holds(range, scope_of(task));
+}
+
 bool frames_return(struct task *task, uint64_t address)
 {
 	const struct frame *frames = frames_of(task);
 	size_t depth = depth_of(task), kept = depth;
 
-	while (kept && frames[kept].address < address)
+	while (kept > depth_elsewhere(task) && frames[kept].address < address)
 		kept--;
 	bool found = kept && frames[kept].address == address;
 	if (kept - found < depth)
@@ -250,6 +288,8 @@ void frames_cut(struct task *task, uint64_t pc)
 
 	frames_save(task);
 	strand->frames.count = strand->context = 0;
+	VEC_EACH(visit, &strand->visits)
+		visit->depth = 0;
 	strand->is_cut = true;
 	frames_restore(task, pc);
 }

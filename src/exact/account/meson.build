@@ -8,4 +8,6 @@ sources += files(
   'records.c',
   'sampling.c',
   'strands.c',
+  'suspended.c',
+  'visits.c',
 )

@@ -11,6 +11,11 @@ static inline bool task_has_hook(const struct task *task, unsigned flags)
 	return task->exact->arena_config.mode.hooks & flags;
 }
 
+static inline struct known_stack *known_stack_of(const struct task *task)
+{
+	return (struct known_stack *)slot64(task, SLOT_STACK);
+}
+
 /* frames.c. Lays out an area whose counters take that many bytes. */
 struct area_parts frames_plan_area(const struct exact *exact, size_t counters_size);
 /* Readies a new area. frames_settle() has to follow before the task runs. */
@@ -22,8 +27,13 @@ void frames_restore(struct task *task, uint64_t pc);
 void frames_settle(struct task *task, uint64_t pc, uint64_t sp, bool is_before_ending);
 void frames_push(struct task *task, uint64_t address, uint64_t return_pc);
 void frames_shelter(struct task *task, uint64_t frame, bool sheltered);
+/* Gives the depth and `had_scope` of a visit that begins now. The second ends what came since. */
+struct visit frames_mark(const struct task *task);
+void frames_go_back(struct task *task, const struct visit *mark);
 /* Ends the calls whose frame addresses are in the range, and all that they have made. */
 void frames_unwind(struct task *task, struct range dead);
+/* Whether the scope or a switch waits for the return of one of those. */
+bool frames_await_return(const struct task *task, struct range range);
 /* False if no frame has that address. Those below it are ended in either case. */
 bool frames_return(struct task *task, uint64_t address);
 /* Forgets the callers, and notes that they are not known. */
@@ -41,15 +51,49 @@ struct arrival_state {
 
 /* For a leap that is under way, if there is one. */
 void strands_leap(struct task *task, const struct arrival_state *to);
+/* At the entry of Go's scheduler, which is about to suspend the goroutine. */
+void strands_yield(struct task *task, const struct arrival_state *at);
 /* At a return that is not the innermost frame's. The pc is where it returns to. */
 void strands_stray_return(struct task *task, const struct arrival_state *at);
 /* The task is at a handler's first instruction. `stack` is the signals' own, or empty. */
 void strands_signal(struct task *task, const struct arrival_state *handler,
 		    const struct arrival_state *interrupted, struct range stack);
 void strands_fork(struct task *child, struct task *parent);
-void strands_fork_space(struct space *child, const struct space *parent);
-void strands_free_space(struct space *space);
+
+/* suspended.c. A strand is kept under the key of its stack. */
+uint64_t stack_key(const struct stack *stack);
+/* Whether a strand that was at `left_at` can go on at `sp`. */
+bool stack_reaches(const struct stack *stack, uint64_t left_at, uint64_t sp);
+/* Of the running strand, in the form of a suspended one. */
+struct strand strand_copy(struct task *task);
 void strand_free(struct strand *strand);
+/* Takes over its contents. One that was suspended at the same place before has ended. */
+void suspended_keep(struct space *space, struct strand contents);
+struct strand *suspended_get(const struct space *space, uint64_t key);
+/* The one that can go on at `sp`, or NULL. */
+struct strand *suspended_find(const struct task *task, uint64_t sp);
+struct strand suspended_take(struct space *space, struct strand *suspended);
+void suspended_fork(struct space *child, const struct space *parent);
+void suspended_free(struct space *space);
+
+/* visits.c. Takes over one that the runtime has begun; the second lets it begin more. */
+void visits_catch_up(struct task *task);
+void visits_publish(struct task *task);
+void visits_begin(struct task *task, uint64_t from, uint64_t to);
+/* Ends those that the stack pointer has come back from, which a frame pointer does unseen. */
+void visits_settle(struct task *task, uint64_t sp);
+/* False unless the leap goes back to a stack that the strand has come from. */
+bool visits_return(struct task *task, enum leap leap, uint64_t from, uint64_t to);
+/* Whether the strand has come from a goroutine, of which a copy has been suspended. */
+bool visits_have_left_goroutine(const struct task *task);
+/* For a leap to no known stack. If so, the strand is back at what it knew of its home. */
+bool visits_find_home_moved(struct task *task, uint64_t from);
+/* For a goroutine that goes on at `sp`: ends those that it has made from below that. */
+void visits_recover(struct task *task, uint64_t sp);
+/* Suspends the calls on each visited stack apart. Gives the stack pointer that it left home at. */
+uint64_t visits_part(struct task *task, uint64_t sp);
+/* For one that was suspended so. If its home has run since, it goes on as a strand of its own. */
+void visits_rejoin(struct space *space, struct strand *strand);
 
 /* call_tree.c. Moves the context to a function that has been called or jumped to. */
 void call_tree_enter(struct task *task, uint64_t callee);

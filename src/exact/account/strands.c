@@ -1,132 +1,68 @@
 /* Follows a thread through throws, longjmp, signals and changes of stack. */
 #include "exact/account/stacks.h"
 
-#define SLACK 256 /* how far a switch of stacks can move the pointer before and after its leap */
-#define KEY_SHIFT 10
-#define KEYS_BELOW 4 /* a longjmp comes back to a strand above where it left */
+#define LEAST_STACK 8192 /* of a coroutine: a shorter way down makes room for an array */
 #define LEAST_GO_STACK 2048
 #define GO_START_DEPTH 48 /* a new goroutine's stack holds no more */
 
-void strand_free(struct strand *strand)
-{
-	VEC_FREE(&strand->frames);
-	VEC_FREE(&strand->activations);
-	*strand = (struct strand){ 0 };
-}
-
-static struct strand copy_of(const struct strand *strand)
-{
-	struct strand copy = *strand;
-
-	copy.frames = (__typeof__(copy.frames)){ 0 };
-	copy.activations = (__typeof__(copy.activations)){ 0 };
-	VEC_EACH(frame, &strand->frames)
-		VEC_PUSH(&copy.frames, *frame);
-	VEC_EACH(activation, &strand->activations)
-		VEC_PUSH(&copy.activations, *activation);
-	return copy;
-}
-
-static void discard(struct strand *strand)
-{
-	if (strand)
-		strand_free(strand);
-	free(strand);
-}
-
-static uint64_t key_of_address(uint64_t sp)
-{
-	return sp >> KEY_SHIFT << 1;
-}
-
-static uint64_t key_of(const struct strand *strand)
-{
-	return strand->goroutine ? strand->goroutine | 1 : key_of_address(strand->left_at);
-}
-
-/* Takes over its contents. One that was suspended at the same place before has ended. */
-static void keep(struct space *space, struct strand contents)
-{
-	uint64_t *slot = map_slot(&space->strands, key_of(&contents));
-	struct strand *strand = NEW(struct strand);
-
-	discard((struct strand *)*slot);
-	*strand = contents;
-	*slot = (uintptr_t)strand;
-}
-
-static bool reaches(const struct strand *strand, uint64_t left_at, uint64_t sp)
-{
-	return sp + SLACK >= left_at && sp <= strand->highest;
-}
-
-static struct strand *suspended_at(const struct space *space, uint64_t key, uint64_t sp)
-{
-	struct strand *strand = map_get_pointer(&space->strands, key);
-
-	return strand && reaches(strand, strand->left_at, sp) ? strand : NULL;
-}
-
-static struct strand *find_nearby(const struct space *space, uint64_t sp)
-{
-	struct strand *found = NULL;
-
-	for (uint64_t i = 0; !found && i <= KEYS_BELOW; i++)
-		found = suspended_at(space, key_of_address(sp + SLACK - (i << KEY_SHIFT)), sp);
-	return found;
-}
-
-/* Go's record of a goroutine begins with the bounds of its stack. Gives the upper one, or 0. */
-static uint64_t go_stack_end(const struct space *space, const struct arrival_state *to)
+/* Go's record of a goroutine begins with the bounds of its stack. All zeros if it is none. */
+static struct stack go_stack(const struct space *space, const struct arrival_state *at)
 {
 	uint64_t bounds[2];
 
-	if (to->goroutine % sizeof(uint64_t) || to->goroutine < CODE_PAGE_SIZE ||
-	    !space_read(space, to->goroutine, bounds, sizeof(bounds)))
-		return 0;
+	if (at->goroutine % sizeof(uint64_t) || at->goroutine < CODE_PAGE_SIZE ||
+	    !space_read(space, at->goroutine, bounds, sizeof(bounds)))
+		return (struct stack){ 0 };
 	uint64_t size = bounds[1] - bounds[0];
-	bool fits = size >= LEAST_GO_STACK && !(size & (size - 1)) && to->sp - bounds[0] < size;
-	return fits ? bounds[1] : 0;
+	if (size < LEAST_GO_STACK || size & (size - 1) || at->sp - bounds[0] >= size)
+		return (struct stack){ 0 };
+	return (struct stack){ bounds[0], bounds[1], at->sp, .goroutine = at->goroutine };
 }
 
-static void relocate(struct strand *strand, uint64_t highest)
+static void move_address(uint64_t *address, const struct stack *old, const struct stack *new)
 {
-	uint64_t distance = highest - strand->highest;
+	if (*address >= old->lowest && *address <= old->highest)
+		*address += new->highest - old->highest;
+}
+
+static void move_stack(struct stack *stack, const struct stack *old, const struct stack *new)
+{
+	if (stack->goroutine != new->goroutine)
+		return;
+	move_address(&stack->left_at, old, new);
+	stack->lowest = new->lowest;
+	stack->highest = new->highest;
+}
+
+static void relocate(struct strand *strand, const struct stack *new)
+{
+	const struct stack old = strand->stack;
 
 	VEC_EACH(frame, &strand->frames)
-		frame->address += distance;
+		move_address(&frame->address, &old, new);
 	VEC_EACH(activation, &strand->activations)
-		activation->frame += distance;
-	strand->scope += strand->scope ? distance : 0;
-	strand->left_at += distance;
-	strand->highest = highest;
+		move_address(&activation->frame, &old, new);
+	VEC_EACH(visit, &strand->visits) {
+		move_address(&visit->start, &old, new);
+		move_stack(&visit->home, &old, new);
+	}
+	move_address(&strand->scope, &old, new);
+	move_stack(&strand->stack, &old, new);
 	strand->signal_stack = (struct range){ 0 };
 }
 
-static struct strand take(struct space *space, struct strand *suspended)
+static struct strand take_goroutine(struct space *space, const struct stack *stack)
 {
-	struct strand strand = *suspended;
-
-	map_remove(&space->strands, key_of(suspended));
-	free(suspended);
-	return strand;
-}
-
-static struct strand take_goroutine(struct space *space, const struct arrival_state *to,
-				    uint64_t end)
-{
-	struct strand *known = map_get_pointer(&space->strands, to->goroutine | 1);
-	bool is_new = end - to->sp <= GO_START_DEPTH;
-	struct strand strand = known ? take(space, known) : (struct strand){ 0 };
+	struct strand *known = suspended_get(space, stack_key(stack));
+	bool is_new = stack->highest - stack->left_at <= GO_START_DEPTH;
+	struct strand strand = known ? suspended_take(space, known) : (struct strand){ 0 };
 
 	if (known && !is_new) {
-		relocate(&strand, end);
+		relocate(&strand, stack);
 		return strand;
 	}
 	strand_free(&strand);
-	return (struct strand){
-		.is_cut = !is_new, .highest = end, .left_at = to->sp, .goroutine = to->goroutine
-	};
+	return (struct strand){ .is_cut = !is_new, .stack = *stack };
 }
 
 /* Leaves the task with no strand. Gives the key under which it is kept. */
@@ -135,39 +71,35 @@ static uint64_t suspend(struct task *task, uint64_t sp)
 	struct account *account = &task->account;
 
 	frames_save(task);
-	account->strand.left_at = sp;
-	uint64_t key = key_of(&account->strand);
-	if (account->strand.is_first)
+	account->strand.stack.left_at = sp;
+	uint64_t key = stack_key(&account->strand.stack);
+	if (account->strand.stack.is_first)
 		account->first_strand = key;
-	keep(task->space, account->strand);
+	suspended_keep(task->space, account->strand);
 	account->strand = (struct strand){ 0 };
 	return key;
 }
 
-static void resume(struct task *task, struct strand strand, const struct arrival_state *to)
+/* For a strand that is back on the stack that it left. */
+static void go_on(struct task *task, uint64_t sp)
 {
-	task->account.strand = strand;
-	frames_restore(task, to->pc);
-	frames_unwind(task, (struct range){ strand.left_at - SLACK, to->sp + 1 });
-	frames_shelter(task, to->sp, false);
+	uint64_t left_at = task->account.strand.stack.left_at;
+
+	frames_unwind(task, (struct range){ left_at - LEAP_SLACK, sp + 1 });
+	frames_shelter(task, sp, false);
 }
 
-/* The call counts as one of the strand that makes it, unless that has given way to a scheduler. */
-static void borrow_stack(struct task *task, uint64_t from, const struct arrival_state *to)
+static struct strand new_strand(uint64_t sp)
+{
+	return (struct strand){ .stack = { sp, sp + LEAP_SLACK, .left_at = sp } };
+}
+
+static void give_way_to_scheduler(struct task *task, uint64_t from, const struct arrival_state *to)
 {
 	uint64_t lender = suspend(task, from);
-	struct strand strand = { 0 };
 
-	if (!task->account.is_yielding) {
-		strand = copy_of(map_get_pointer(&task->space->strands, lender));
-		strand.activations.count = strand.goroutine = strand.is_first = 0;
-		VEC_EACH(frame, &strand.frames)
-			frame->address = UINT64_MAX - 1; /* no return here ends it */
-		strand.scope = strand.scope ? UINT64_MAX - 1 : 0;
-	}
-	strand.lender = lender;
-	strand.highest = to->sp + SLACK;
-	task->account.strand = strand;
+	task->account.strand = new_strand(to->sp);
+	task->account.strand.lender = lender;
 	frames_restore(task, to->pc);
 }
 
@@ -182,35 +114,122 @@ static uint64_t leave_signal_stack(struct task *task, uint64_t from, uint64_t to
 	return strand->interrupted_at;
 }
 
-static bool stays_on_stack(const struct strand *strand, enum leap leap, uint64_t from, uint64_t to)
+/* Only a thread's own stack is likely to have a mapping to itself, which may have yet to grow. */
+static bool makes_room(struct task *task, uint64_t from, uint64_t to)
 {
-	if (leap == LEAP_JUMP && range_holds(strand->signal_stack, from))
-		return true;
-	return leap == LEAP_JUMP ? reaches(strand, from, to) : to + SLACK - from <= 2 * SLACK;
+	struct vma vma;
+
+	return from - to <= LEAST_STACK || !maps_find(&task->space->code_map.maps, to, &vma) ||
+	       (task->account.strand.stack.is_first && range_holds(vma.range, from));
 }
 
-static struct strand *find_suspended(struct task *task, uint64_t sp)
+static bool stays_on_stack(struct task *task, enum leap leap, uint64_t from, uint64_t to)
 {
-	const struct account *account = &task->account;
+	const struct strand *strand = &task->account.strand;
+	const struct stack *stack = &strand->stack;
 
-	return suspended_at(task->space, account->strand.lender, sp) ?: find_nearby(task->space, sp) ?: suspended_at(task->space, account->first_strand, sp);
+	if (range_holds(strand->signal_stack, from) && range_holds(strand->signal_stack, to) &&
+	    (leap == LEAP_JUMP || leap_is_unsure(leap)))
+		return true;
+	if (leap == LEAP_JUMP)
+		return stack_reaches(stack, from, to);
+	if (are_close(from, to) || !leap_is_unsure(leap))
+		return are_close(from, to);
+	if (to > stack->highest || from > stack->highest)
+		return false;
+	return to >= stack->lowest ||
+	       (!stack->goroutine && (to > from || makes_room(task, from, to)));
+}
+
+static void stay(struct task *task, enum leap leap, uint64_t from, uint64_t to)
+{
+	struct strand *strand = &task->account.strand;
+
+	if (!leap_is_unsure(leap))
+		frames_unwind(task, (struct range){ from, to + 1 });
+	if (!strand->stack.goroutine && !range_holds(strand->signal_stack, from))
+		strand->stack.lowest = MIN(strand->stack.lowest, MIN(from, to));
+}
+
+static struct strand *find_suspended(struct task *task, enum leap leap, uint64_t sp)
+{
+	struct strand *known = suspended_find(task, sp);
+
+	if (!known)
+		return NULL;
+	/* A coroutine's stack can lie within that of the thread's first strand. */
+	if (known->stack.is_first)
+		return leap == LEAP_JUMP || sp <= known->stack.left_at + LEAP_SLACK ? known : NULL;
+	/* One that began with a call goes on below that. Otherwise its stack is being used anew. */
+	bool was_called = known->visits.count || known->lender || leap_may_call(leap);
+	return was_called && sp + LEAP_SLACK >= known->stack.highest ? NULL : known;
 }
 
 static void change_stack(struct task *task, enum leap leap, uint64_t from,
 			 const struct arrival_state *to)
 {
 	struct space *space = task->space;
-	uint64_t go_end = leap == LEAP_JUMP ? go_stack_end(space, to) : 0;
-	struct strand *known = go_end ? NULL : find_suspended(task, to->sp);
-	struct strand next = { .highest = to->sp + SLACK, .left_at = to->sp };
+	struct stack of_go = leap == LEAP_JUMP ? go_stack(space, to) : (struct stack){ 0 };
+	struct strand *known = of_go.goroutine ? NULL : find_suspended(task, leap, to->sp);
+	struct strand next = known ? suspended_take(space, known) : new_strand(to->sp);
 
-	/* A coroutine's stack can lie within that of the thread's first strand. */
-	if (known && known->is_first && leap != LEAP_JUMP && to->sp > known->left_at + SLACK)
-		known = NULL;
-	if (known)
-		next = take(space, known);
-	suspend(task, from);
-	resume(task, go_end ? take_goroutine(space, to, go_end) : next, to);
+	visits_rejoin(space, &next);
+	if (of_go.goroutine && visits_have_left_goroutine(task)) {
+		frames_save(task);
+		strand_free(&task->account.strand);
+	} else {
+		suspend(task,
+			task->account.strand.stack.goroutine ? from : visits_part(task, from));
+	}
+	task->account.strand = of_go.goroutine ? take_goroutine(space, &of_go) : next;
+	frames_restore(task, to->pc);
+	visits_recover(task, to->sp);
+	go_on(task, to->sp);
+}
+
+/* As OCaml grows a stack. How far it has moved is not known to the byte, so its frames are lost. */
+static void go_on_after_move(struct task *task, const struct arrival_state *to)
+{
+	struct stack *stack = &task->account.strand.stack;
+	struct range moved = { stack->left_at - LEAP_SLACK, stack->highest + 1 };
+
+	if (frames_await_return(task, moved))
+		engine_refuse(task->exact, "%s (%d): it moved its stack within a call that counts",
+			      task->comm, task->pid);
+	*stack = (struct stack){ .lowest = to->sp, .highest = to->sp + moved.end - moved.start };
+	frames_cut(task, to->pc);
+}
+
+/* Go's scheduler leaves strands on the system stack, which never go on. */
+static bool begins_visit(struct task *task, enum leap leap, uint64_t to)
+{
+	const struct strand *strand = &task->account.strand;
+
+	return leap == LEAP_BORROW || (leap_is_unsure(leap) && (strand->stack.goroutine ||
+								!find_suspended(task, leap, to)));
+}
+
+static void leave_stack(struct task *task, enum leap leap, uint64_t from,
+			const struct arrival_state *to)
+{
+	if (task->account.is_yielding && leap_may_call(leap))
+		give_way_to_scheduler(task, from, to);
+	else if (visits_return(task, leap, from, to->sp))
+		go_on(task, to->sp);
+	else if (!suspended_find(task, to->sp) && visits_find_home_moved(task, from))
+		go_on_after_move(task, to);
+	else if (begins_visit(task, leap, to->sp))
+		visits_begin(task, from, to->sp);
+	else
+		change_stack(task, leap, from, to);
+	task->account.is_yielding = false;
+}
+
+/* Then the strand is still on its visit, even if it has come above where that began. */
+static bool switches_home(const struct strand *strand, enum leap leap, uint64_t to)
+{
+	return (leap == LEAP_SWITCH || leap == LEAP_BORROW) && strand->visits.count &&
+	       are_close(to, VEC_LAST(&strand->visits).home.left_at);
 }
 
 void strands_leap(struct task *task, const struct arrival_state *to)
@@ -220,23 +239,40 @@ void strands_leap(struct task *task, const struct arrival_state *to)
 
 	if (!from)
 		return;
+	visits_catch_up(task);
 	*slot64(task, SLOT_LEAP_FROM) = 0;
-	from = leave_signal_stack(task, from, to->sp);
+	if (leap != LEAP_BORROW && !leap_is_unsure(leap))
+		from = leave_signal_stack(task, from, to->sp);
+	if (!range_holds(task->account.strand.signal_stack, from) &&
+	    !switches_home(&task->account.strand, leap, to->sp))
+		visits_settle(task, from);
 	if (leap == LEAP_SHIFT) {
 		if (to->sp != from)
 			frames_cut(task, to->pc);
 	} else if (leap == LEAP_BACK) {
 		/* A frame at the stack pointer itself is that of the leaf that was interrupted. */
-		frames_unwind(task, (struct range){ to->sp - SLACK, to->sp });
-	} else if (stays_on_stack(&task->account.strand, leap, from, to->sp)) {
-		frames_unwind(task, (struct range){ from, to->sp + 1 });
+		frames_unwind(task, (struct range){ to->sp - LEAP_SLACK, to->sp });
+	} else if (stays_on_stack(task, leap, from, to->sp)) {
+		stay(task, leap, from, to->sp);
 	} else {
-		if (leap == LEAP_BORROW)
-			borrow_stack(task, from, to);
-		else
-			change_stack(task, leap, from, to);
-		task->account.is_yielding = false;
+		leave_stack(task, leap, from, to);
 	}
+	visits_publish(task);
+}
+
+/* A thread of C's that calls Go comes to its goroutine's stack by a visit, as to any other. */
+void strands_yield(struct task *task, const struct arrival_state *at)
+{
+	struct strand *strand = &task->account.strand;
+
+	task->account.has_yielded = true;
+	visits_settle(task, at->sp);
+	if (strand->visits.count && !strand->stack.goroutine) {
+		struct stack of_go = go_stack(task->space, at);
+
+		strand->stack = of_go.goroutine ? of_go : strand->stack;
+	}
+	visits_publish(task);
 }
 
 /* One from deeper than any call is a jump in disguise, or one that a signal has made it repeat. */
@@ -245,9 +281,11 @@ void strands_stray_return(struct task *task, const struct arrival_state *at)
 	const struct strand *strand = &task->account.strand;
 	uint64_t innermost = frames_innermost(task).address, address = at->sp + FRAME_GAP;
 
+	if (!range_holds(strand->signal_stack, at->sp))
+		visits_settle(task, at->sp);
 	if (address < innermost || frames_return(task, address))
 		return;
-	if (innermost || strand->is_cut || at->sp > strand->highest)
+	if (innermost || strand->is_cut || at->sp > strand->stack.highest)
 		frames_cut(task, at->pc);
 }
 
@@ -273,23 +311,6 @@ void strands_signal(struct task *task, const struct arrival_state *handler,
 
 void strands_fork(struct task *child, struct task *parent)
 {
-	bool runs = parent->account.strand_runs;
-
-	frames_save(parent);
-	parent->account.strand_runs = runs;
-	child->account.strand = copy_of(&parent->account.strand);
+	child->account.strand = strand_copy(parent);
 	child->account.first_strand = parent->account.first_strand;
-}
-
-void strands_fork_space(struct space *child, const struct space *parent)
-{
-	MAP_EACH(entry, &parent->strands)
-		keep(child, copy_of((const struct strand *)entry->value));
-}
-
-void strands_free_space(struct space *space)
-{
-	MAP_EACH(entry, &space->strands)
-		discard((struct strand *)entry->value);
-	map_free(&space->strands);
 }

@@ -36,7 +36,7 @@ struct space *space_fork(const struct space *parent, const struct task *child)
 	space->arena_reach = parent->arena_reach;
 	space->syscall_pc = parent->syscall_pc;
 	code_map_fork(space, parent);
-	strands_fork_space(space, parent);
+	suspended_fork(space, parent);
 	return space;
 }
 
@@ -44,7 +44,7 @@ void space_destroy(struct space *space)
 {
 	guards_free(&space->code_map);
 	code_map_free(space);
-	strands_free_space(space);
+	suspended_free(space);
 	if (space->code.local)
 		munmap(space->code.local, space->code.size);
 	if (space->data.local)

@@ -1,4 +1,5 @@
-/* The hooks that need no supervisor: a new node of the calling-context tree, and a sample. */
+/* The hooks that need no supervisor: a new node of the calling-context tree, a sample, most leaps.
+ */
 #include "exact/runtime/inside.h"
 
 static const struct area_parts *parts_of(char *area)
@@ -76,6 +77,79 @@ static bool renew_lanes(char *area)
 	return true;
 }
 
+/* Whether a call that is followed has its frame at or below `sp`. */
+static bool may_end_calls(char *area, uint64_t sp)
+{
+	uint64_t innermost = top_frame(area)->address;
+
+	return (innermost && innermost <= sp) || ~*area64(area, SLOT_SCOPE) <= sp ||
+	       ~*area64(area, SLOT_AWAITED) <= sp;
+}
+
+static bool ends_visit(char *area, const volatile struct known_stack *stack, uint64_t from,
+		       uint64_t to)
+{
+	return are_close(from, stack->start) && are_close(to, stack->left_at) &&
+	       (from >= stack->start || stack->visiting == VISITING_FROM_GO) &&
+	       stack->top == *area32(area, SLOT_TOP) &&
+	       stack->had_scope == !!*area64(area, SLOT_SCOPE) && !may_end_calls(area, to);
+}
+
+static bool is_within(const volatile struct known_stack *stack, uint64_t sp)
+{
+	return sp >= stack->lowest && sp <= stack->highest;
+}
+
+/* One that was begun before is over, since the leap is from home. */
+static bool begins_visit(const volatile struct known_stack *stack, enum leap leap, uint64_t from,
+			 uint64_t to)
+{
+	if (!is_within(stack, from) || is_within(stack, to) || are_close(from, to))
+		return false;
+	if (stack->visiting == VISITING_FROM_GO)
+		return leap_may_call(leap);
+	/* From the very top, it could be the end of the visit that has led here. */
+	return stack->visiting == VISITING_BY_BORROWING && from + LEAP_SLACK < stack->highest &&
+	       (leap == LEAP_BORROW || (leap == LEAP_MAY_BORROW && to == stack->start));
+}
+
+static bool changes_nothing(char *area, const volatile struct known_stack *stack, enum leap leap,
+			    uint64_t from, uint64_t to)
+{
+	bool stays = is_within(stack, from) && is_within(stack, to);
+
+	if (leap_is_unsure(leap))
+		return stays || are_close(from, to);
+	return leap == LEAP_JUMP && stays && to + LEAP_SLACK >= from && !may_end_calls(area, to);
+}
+
+/* A stop between the stores finds a visit that is over, or one whose leap is still under way. */
+static bool follow_leap(char *area)
+{
+	volatile struct known_stack *stack = (volatile struct known_stack *)(area + SLOT_STACK);
+	uint64_t from = *area64(area, SLOT_LEAP_FROM), to = *area64(area, SLOT_SP);
+	enum leap leap = *area32(area, SLOT_LEAP);
+
+	if (!from || leap >= LEAP_SHIFT)
+		return !from;
+	if (stack->left_at && ends_visit(area, stack, from, to)) {
+		*area64(area, SLOT_LEAP_FROM) = 0;
+		stack->left_at = 0;
+		return true;
+	}
+	if (begins_visit(stack, leap, from, to)) {
+		stack->left_at = 0;
+		stack->start = to;
+		stack->top = *area32(area, SLOT_TOP);
+		stack->had_scope = *area64(area, SLOT_SCOPE);
+		stack->left_at = from;
+	} else if (!changes_nothing(area, stack, leap, from, to)) {
+		return false;
+	}
+	*area64(area, SLOT_LEAP_FROM) = 0;
+	return true;
+}
+
 /* By bytes, since it can lie anywhere, and the program can make unaligned loads fault. */
 static unsigned read_in_code(const uint16_t *number)
 {
@@ -103,7 +177,8 @@ void runtime_run_hook(char *area, unsigned request)
 	}
 	read_descriptor(area);
 	if (*area32(area, SLOT_HOOK) != HOOK_LANE_EXPIRED) {
-		runtime_ask(area);
+		if (*area32(area, SLOT_HOOK) < HOOK_LEAP || !follow_leap(area))
+			runtime_ask(area);
 		return;
 	}
 	while (!renew_lanes(area))

@@ -22,6 +22,7 @@
 #define SLOT_BUCKETS SLOT_PARTS
 #define SLOT_FRAMES_LIMIT (SLOT_PARTS + 4)
 #define SLOT_BANK_SIZE (SLOT_PARTS + 8)
+#define SLOT_STACK 440	 /* struct known_stack */
 #define NODE_PENDING 512 /* the context between a call and its callee's entry */
 
 #define FRAME_ADDRESS 0
@@ -64,11 +65,48 @@ struct hook_descriptor {
 /* How the stack pointer is loaded, other than from the function's own frame. */
 enum leap {
 	LEAP_NONE,
-	LEAP_JUMP,   /* it may unwind this stack, as a throw and longjmp do */
-	LEAP_SWITCH, /* it goes to another stack */
-	LEAP_BORROW, /* it makes a call on another stack */
-	LEAP_SHIFT,  /* the stack's contents are exchanged, as by greenlet */
-	LEAP_BACK, /* it ends a call that a signal has made up, as Go's preemption does on arm64 */
+	LEAP_JUMP,	 /* it may unwind this stack, as a throw and longjmp do */
+	LEAP_SWITCH,	 /* it goes to another stack */
+	LEAP_BORROW,	 /* it makes a call on another stack */
+	LEAP_MAY_SWITCH, /* these two mostly make or end an array on this stack instead */
+	LEAP_MAY_BORROW,
+	LEAP_SHIFT, /* the stack's contents are exchanged, as by greenlet */
+	LEAP_BACK,  /* it ends a call that a signal has made up, as Go's preemption does on arm64 */
+};
+
+static inline bool leap_is_unsure(enum leap leap)
+{
+	return leap == LEAP_MAY_SWITCH || leap == LEAP_MAY_BORROW;
+}
+
+static inline bool leap_may_call(enum leap leap)
+{
+	return leap == LEAP_BORROW || leap == LEAP_MAY_BORROW;
+}
+
+/* How far a change of stack can move the pointer before and after its leap. */
+#define LEAP_SLACK 256
+
+static inline bool are_close(uint64_t sp, uint64_t other)
+{
+	return sp + LEAP_SLACK - other <= 2 * LEAP_SLACK;
+}
+
+/* Which leaps off the stack are sure to begin a visit: see struct visit. */
+enum visiting {
+	VISITING_ASKS,
+	VISITING_BY_BORROWING,
+	VISITING_FROM_GO, /* unsure ones too; and it never goes on with a visit that it has left */
+};
+
+/* What lets the runtime follow the common leaps with no request. */
+struct known_stack {
+	uint64_t lowest, highest;
+	/* The strand's latest visit. The supervisor has heard of it if `left_at` is 0. */
+	uint64_t left_at, start;
+	uint32_t top;
+	bool had_scope;
+	uint8_t visiting;
 };
 
 /* Where the parts are whose size depends on the mode. Each ends where the next begins. */
@@ -258,6 +296,6 @@ static inline uint32_t node_get(const struct call_nodes *tree, uint32_t parent, 
 
 _Static_assert(sizeof(struct frame) == FRAME_SIZE && sizeof(struct call_node) == NODE_SIZE &&
 		       offsetof(struct call_node, calls) == NODE_CALLS &&
-		       SLOT_PARTS + sizeof(struct area_parts) <= NODE_PENDING,
+		       SLOT_PARTS + sizeof(struct area_parts) <= SLOT_STACK,
 	       "the assembler knows these");
 #endif

@@ -10,6 +10,7 @@ bool hooks_answer(struct task *task)
 	struct switch_hit arguments = { 0 };
 	struct arrival_state state;
 
+	visits_catch_up(task);
 	switch (hook) {
 	case HOOK_MISSING_NODE:
 		if (task_has_hook(task, HOOKS_CONTEXTS))
@@ -23,6 +24,10 @@ bool hooks_answer(struct task *task)
 	case HOOK_SWITCH_ENTRY:
 		machine_read_arguments(task, &arguments);
 		hits_enter(task, callee, frame, &arguments);
+		if (task->account.is_yielding) {
+			state = machine_hook_state(task, hook);
+			strands_yield(task, &state);
+		}
 		break;
 	case HOOK_AWAITED_RETURN:
 		hits_return(task, (struct range){ frame, frame + 1 });

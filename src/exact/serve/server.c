@@ -103,30 +103,30 @@ static void tell_answered(struct server *server)
 		futex_wake(slot32(task, SLOT_ASKING), 1);
 }
 
-struct visit {
+struct service {
 	struct server *server;
 	struct space *space;
 };
 
 static void serve_task(void *context, size_t area)
 {
-	const struct visit *visit = context;
-	struct task *task = visit->space->tasks.items[area];
+	const struct service *service = context;
+	struct task *task = service->space->tasks.items[area];
 
 	if (!task || !task->translated || task->errand || task->exact->releasing ||
-	    task == visit->server->answered || !load(slot32(task, SLOT_ASKING)))
+	    task == service->server->answered || !load(slot32(task, SLOT_ASKING)))
 		return;
 	task_check_intact(task);
-	tell_answered(visit->server);
-	observe_client(visit->server, task);
+	tell_answered(service->server);
+	observe_client(service->server, task);
 	TIME_WORK(task->exact->options.times, load(slot32(task, SLOT_REQUEST)) <= REQUEST_LINK
 						      ? WORK_TRANSLATING
 						      : WORK_SYSTEM_CALLS);
 	task->log.has_handed_over = task->has_new_code = false;
 	if (request_answer(task))
-		visit->server->answered = task;
-	visit->server->feeds_model = task->log.has_handed_over;
-	visit->server->spinner.is_in_burst = task->has_new_code;
+		service->server->answered = task;
+	service->server->feeds_model = task->log.has_handed_over;
+	service->server->spinner.is_in_burst = task->has_new_code;
 }
 
 /* It listens again before its last answer, so that the next request need not wake anyone. */
@@ -138,7 +138,7 @@ static void serve(struct server *server, struct space *space)
 	pthread_mutex_lock(&space->lock);
 	if (!space->dead)
 		take_calls(&space_header(space)->askers, space->tasks.count, serve_task,
-			   &(struct visit){ server, space });
+			   &(struct service){ server, space });
 	publish(&doorbell->server_cpu, server->cpu);
 	publish(&doorbell->client_spins,
 		server->feeds_model ? 0 : spinner_client_spins(&server->spinner));

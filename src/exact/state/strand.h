@@ -1,6 +1,6 @@
 /*
- * A strand is one stack's line of execution: a thread's own, a coroutine's or a goroutine's. It
- * takes its calls and its scope along when it is suspended, and may go on in another thread.
+ * A strand is one line of execution: a thread's own, a coroutine's or a goroutine's. It takes its
+ * calls and its scope along when it is suspended, and may go on in another thread.
  */
 #pragma once
 
@@ -18,6 +18,23 @@ struct activation {
 	bool awaited;
 };
 
+/* What is known of one that a strand runs on. */
+struct stack {
+	uint64_t lowest;    /* it reaches down at least so far; a goroutine's no further */
+	uint64_t highest;   /* the stack pointer is never above this; 0 until it has run */
+	uint64_t left_at;   /* the stack pointer when the strand left it */
+	uint64_t goroutine; /* Go's record of it, by which it is known wherever it moves */
+	bool is_first;	    /* of its thread */
+};
+
+/* A strand makes calls on another stack. The counts are of what it had before. */
+struct visit {
+	struct stack home;
+	uint64_t start; /* the stack pointer on arrival */
+	size_t depth, activations;
+	bool had_scope;
+};
+
 struct strand {
 	/* While it runs these are in the thread's area. Here, contexts are call_tree_export()'s. */
 	VEC(struct frame) frames;
@@ -26,11 +43,10 @@ struct strand {
 	bool is_cut;	/* it has callers that were not seen */
 
 	VEC(struct activation) activations;
-	uint64_t highest;   /* its stack pointer is never above this; 0 until it has run */
-	uint64_t left_at;   /* the stack pointer when it was suspended */
-	uint64_t goroutine; /* Go's record of it, by which it is known wherever its stack moves */
-	uint64_t lender;    /* the key of the strand that it makes a call for, or 0 */
-	bool is_first;	    /* of its thread */
+	struct stack stack;
+	VEC(struct visit) visits; /* that have led there; the latest is last */
+	uint64_t lender;	  /* the key of the strand that it has parted from, or 0 */
+	uint64_t lent_to;	  /* the key of one that was suspended on a visit from here, or 0 */
 	/* The last signal that was handled on another stack, and the stack pointer before. */
 	struct range signal_stack;
 	uint64_t interrupted_at;

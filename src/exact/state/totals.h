@@ -21,6 +21,7 @@ struct account {
 	struct strand strand;
 	bool strand_runs; /* then its frames and scope are in the area */
 	bool is_yielding; /* it has entered Go's scheduler, and is about to leave the goroutine */
+	bool has_yielded; /* so the scheduler's entries are known, which takes their names */
 	uint64_t first_strand; /* the key that the thread's own is suspended under */
 	struct tree_notes tree;
 

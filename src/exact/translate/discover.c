@@ -352,7 +352,6 @@ void unit_discover(struct unit *unit, struct translation *result)
 	bool is_plain =
 		!unit->checked && !mode->log && !mode->hooks && mode->counting != COUNT_DOWN;
 	state.budget = unit->checked || mode->log ? CHECKED_INSTRUCTIONS : UNIT_INSTRUCTIONS;
-	/* A block that loads the stack pointer is judged by its ending, so it is kept whole. */
 	state.block_budget = mode->log & LOG_EVERYTHING ? LOGGED_INSTRUCTIONS
 			     : is_plain			? UNIT_INSTRUCTIONS - 2 * LOOP_ROOM
 							: CHECKED_INSTRUCTIONS;

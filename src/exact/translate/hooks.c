@@ -1,31 +1,74 @@
 /* Which blocks get which hooks. */
 #include "exact/translate/unit.h"
 
-/* The last instruction of the block that sets the stack pointer decides. */
-static enum stack_load stack_load_of(const struct block *block)
-{
-	for (unsigned i = block->length; i--;) {
-		const struct instruction *at = &block->instructions[i];
+#define LOOKAHEAD 512 /* bytes */
 
-		if (!at->shape.stack_load)
-			continue;
-		bool is_loaded = i && loads_stack_pointer_for(at[-1].bytes, at->bytes);
-		return is_loaded ? STACK_FROM_MEMORY : at->shape.stack_load;
-	}
-	return STACK_KEPT;
+/* The last instruction of the block that sets the stack pointer decides. */
+static const struct instruction *last_stack_load(const struct block *block)
+{
+	for (unsigned i = block->length; i--;)
+		if (block->instructions[i].shape.stack_load)
+			return &block->instructions[i];
+	return NULL;
 }
 
-/* The block that control falls through to a call, a return or a jump in; or NULL. */
-static struct block *next_transfer(struct block *block, bool past_conditionals)
+static enum stack_load kind_of_load(const struct block *block, const struct instruction *load)
 {
-	enum shape_kind last_passed = past_conditionals ? SHAPE_CONDITIONAL : SHAPE_PLAIN;
+	bool is_loaded =
+		load > block->instructions && loads_stack_pointer_for(load[-1].bytes, load->bytes);
 
-	for (unsigned steps = 0; block && steps < UNIT_INSTRUCTIONS; steps++) {
-		if (block->length && block->ending > last_passed)
-			return block;
-		block = block->has_next ? block->next.block : NULL;
+	return is_loaded ? STACK_FROM_MEMORY : load->shape.stack_load;
+}
+
+/* Gives how many it has, which for code that may change is no more than the page holds. */
+static size_t read_ahead(const struct unit *unit, uint64_t pc, uint8_t bytes[LOOKAHEAD])
+{
+	struct code_source *source = unit->cache->config.source;
+	struct code_page page;
+	size_t size = 0;
+
+	while (size < LOOKAHEAD &&
+	       (unit->source.trust == TRUST_FIXED || page_of(pc + size) == page_of(unit->pc)) &&
+	       source->page(source, page_of(pc + size), &page) == VERDICT_READY) {
+		size_t offset = (pc + size) % CODE_PAGE_SIZE,
+		       more = MIN(LOOKAHEAD - size, CODE_PAGE_SIZE - offset);
+
+		memcpy(bytes + size, page.bytes + offset, more);
+		size += more;
 	}
-	return NULL;
+	return size;
+}
+
+/* The call, return or jump that control falls through to. */
+struct way_out {
+	enum shape_kind kind; /* SHAPE_PLAIN if none was found */
+	bool is_straight;     /* with no conditional branch, and no other load, on the way */
+};
+
+/* It reads the code, since where a unit ends depends on what has been translated before. */
+static struct way_out way_out_after(const struct unit *unit, const struct instruction *load)
+{
+	uint8_t bytes[LOOKAHEAD];
+	size_t size = read_ahead(unit, instruction_end(load), bytes);
+	bool is_straight = true;
+	struct shape shape;
+
+	for (size_t at = 0; decode(bytes + at, MIN(size - at, LONGEST_INSTRUCTION), &shape);
+	     at += shape.facts.length) {
+		if (shape.kind > SHAPE_CONDITIONAL && shape.kind < SHAPE_CPU_QUERY)
+			return (struct way_out){ shape.kind, is_straight };
+		is_straight &= shape.kind != SHAPE_CONDITIONAL && !shape.stack_load;
+	}
+	return (struct way_out){ .kind = SHAPE_PLAIN };
+}
+
+/* Of the blocks that control falls through, as far as the unit has them. */
+static struct block *last_in_line(struct block *block)
+{
+	while (block->ending == SHAPE_PLAIN && block->has_next && block->next.block &&
+	       block->next.block->length && block->next.block->pc > block->pc)
+		block = block->next.block;
+	return block;
 }
 
 static bool ends_preemption(const struct unit *unit, const struct block *block)
@@ -38,29 +81,32 @@ static bool ends_preemption(const struct unit *unit, const struct block *block)
 
 /*
  * A load from memory is always a change of stack. One from a register is mostly the start or end
- * of an array on the stack, unless control leaves at once.
+ * of an array on the stack, unless control leaves at once; only the value can tell.
  */
-static void place_leap(struct block *block, unsigned flags)
+static enum leap leap_by(enum stack_load load, struct way_out way)
 {
-	enum stack_load load = stack_load_of(block);
-	struct block *end =
-		load > STACK_FROM_FRAME ? next_transfer(block, load == STACK_FROM_MEMORY) : NULL;
-	enum shape_kind ending = end ? end->ending : SHAPE_PLAIN;
+	if (load == STACK_FROM_MEMORY)
+		return is_call(way.kind)		 ? LEAP_BORROW
+		       : way.kind == SHAPE_INDIRECT_JUMP ? LEAP_JUMP
+							 : LEAP_SWITCH;
+	if (way.is_straight && (way.kind == SHAPE_INDIRECT_JUMP || way.kind == SHAPE_RETURN))
+		return LEAP_JUMP;
+	return way.kind == SHAPE_PLAIN || is_call(way.kind) ? LEAP_MAY_BORROW : LEAP_MAY_SWITCH;
+}
 
-	if (load == STACK_FROM_MEMORY) {
-		block->hooks.leap = is_call(ending)		    ? LEAP_BORROW
-				    : ending == SHAPE_INDIRECT_JUMP ? LEAP_JUMP
-								    : LEAP_SWITCH;
-		block->hooks.ends_leap = true;
-	} else if (load == STACK_SHIFTED && flags & HOOKS_FRAMES) {
-		block->hooks.leap = LEAP_SHIFT;
-		block->hooks.ends_leap = true;
-	} else if (load == STACK_FROM_REGISTER &&
-		   (ending == SHAPE_INDIRECT_JUMP || ending == SHAPE_RETURN) &&
-		   (end == block || !stack_load_of(end))) {
-		block->hooks.leap = LEAP_JUMP;
-		end->hooks.ends_leap = true;
-	}
+static void place_leap(const struct unit *unit, struct block *block)
+{
+	const struct instruction *load = last_stack_load(block);
+	enum stack_load kind = load ? kind_of_load(block, load) : STACK_KEPT;
+
+	if (kind <= STACK_FROM_FRAME ||
+	    (kind == STACK_SHIFTED && !(unit->cache->config.mode.hooks & HOOKS_FRAMES)))
+		return;
+	block->hooks.leap =
+		kind == STACK_SHIFTED ? LEAP_SHIFT : leap_by(kind, way_out_after(unit, load));
+	if (kind == STACK_FROM_REGISTER && block->hooks.leap == LEAP_JUMP)
+		block = last_in_line(block);
+	block->hooks.ends_leap = true;
 }
 
 /* It has a name like any function, but is neither called nor returned from. */
@@ -85,7 +131,7 @@ void unit_place_hooks(struct unit *unit)
 		block->hooks.enters_scope = tags & PLACE_SCOPE;
 		block->hooks.enters_function = tags & PLACE_FUNCTION;
 		block->hooks.enters_switch = tags & (PLACE_SWITCH | PLACE_SCHEDULER);
-		place_leap(block, flags);
+		place_leap(unit, block);
 		if (ends_preemption(unit, block)) {
 			block->hooks.leap = LEAP_BACK;
 			block->hooks.ends_leap = true;

@@ -1,0 +1,94 @@
+"""Calls on other stacks keep their callers and their scope, however the stack pointer is loaded."""
+
+from collections import Counter
+
+import pytest
+from exact.calls import GRAPH, built_by_go, event_of, inside, leaf, rows_of, ways_to
+from exact.engine import PASSED, measure
+from exact.stack_cases import CASES, VISITS, costs_of_leaf
+from support.recordings import record
+
+STACKS = ("--engine=exact", "-g", "-c")
+
+
+@pytest.fixture
+def stacks(program):
+    return program("exact/call_stacks.c", "-O2", "-no-pie", "-pthread", "-Wl,-z,now")
+
+
+@pytest.fixture(scope="module", params=[(), ("-race",)], ids=["plain", "race"])
+def cgo(request, tmp_path_factory):
+    return built_by_go("call_cgo.go", tmp_path_factory.mktemp("go"), *request.param)
+
+
+@pytest.mark.parametrize("mode", [(GRAPH,), (*STACKS, "1")], ids=["graph", "g"])
+@pytest.mark.parametrize("case", CASES)
+def test_callers_are_true_on_other_stacks(stacks, data, case, mode):
+    record(data, *mode, "--start-at=main", stacks, case)
+    assert costs_of_leaf(ways_to("leaf", data)) == CASES[case]
+    assert event_of(data)["incomplete_stacks"] == []
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_scope_has_the_inclusive_cost_on_other_stacks(stacks, data, case):
+    record(data, GRAPH, stacks, case)
+    rows = rows_of(data)
+    for function in ("outer", "inner"):
+        assert inside(function, stacks, case) == {rows[function]["children"]}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES)
+def test_signals_at_any_moment_change_no_caller_on_other_stacks(stacks, data, case):
+    times = 200
+    record(data, GRAPH, stacks, case, 3 * times)
+    signals = rows_of(data)["tick"]["calls"]
+    assert signals > 0
+    assert costs_of_leaf(ways_to("leaf", data)) == {
+        way: pytest.approx(times * cost, abs=2 * signals) for way, cost in CASES[case].items()
+    }
+    assert event_of(data)["incomplete_stacks"] == []
+    (calm,) = inside("outer", stacks, case)
+    for count in inside("outer", stacks, case, 3 * times):
+        assert 0 <= count - times * calm < times * VISITS * leaf(1000) / 100
+
+
+def test_a_moved_stack_gives_a_cause_or_is_flagged(stacks, data):
+    measured = measure(stacks, "moves", flags=["--only-in=mover"])
+    assert measured.outcome == PASSED
+    assert "moved its stack" in measured.refusal
+    record(data, GRAPH, stacks, "moves")
+    assert [gap["cause"] for gap in event_of(data)["incomplete_stacks"]] == ["calls-not-seen"]
+    assert not any("mover" in way for way in ways_to("leaf", data))
+
+
+# How often each goroutine spins with exactly these of the three among its callers.
+SPINS = {
+    "system": {"": 1, "main.inside": 1},
+    "callback": {"": 1, "main.inside": 1, "main.inside in_c main.inGo": 2},
+    "panic": {"": 1, "main.inside": 1, "main.inside in_c main.inGo": 1},
+    "thread": {"": 1, "main.inside": 1, "in_c main.inGo": 2},
+}
+SCOPES = ("main.inside", "in_c", "main.inGo")
+
+
+def shares_of_spin(data):
+    ways = Counter()
+    for way, cost in ways_to("main.spin", data).items():
+        ways[" ".join(name for name in way.split(";") if name in SCOPES)] += cost
+    return {way: cost / ways[""] for way, cost in ways.items()}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", SPINS)
+def test_go_keeps_its_callers_and_its_scope_on_the_system_stack_and_through_c(cgo, data, case):
+    record(data, GRAPH, cgo, case)
+    assert shares_of_spin(data) == pytest.approx(SPINS[case], rel=0.001)
+    assert event_of(data)["incomplete_stacks"] == []
+    rows = rows_of(data)
+    for function in set(SCOPES) & set(rows):
+        for count in inside(function, cgo, case):
+            assert count == pytest.approx(rows[function]["children"], rel=0.05)
+    if case != "thread":  # -g reads no names, so it cannot tell which goroutine such a thread has
+        record(data, *STACKS, "10007", cgo, case)
+        assert shares_of_spin(data) == pytest.approx(SPINS[case], rel=0.05)

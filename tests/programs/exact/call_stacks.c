@@ -1,0 +1,267 @@
+/*
+ * call_stacks CASE [ROUNDS]: makes calls on other stacks, above and below its own, by each way of
+ * loading the stack pointer. With ROUNDS, a timer sends signals all the while. A CASE that is not
+ * listed has a stack moved.
+ */
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#define FUNCTION __attribute__((noipa))
+#define KEEP_FRAME() __asm__ volatile("")
+#define STACK_SIZE (256L << 10)
+#define GUARD_SIZE (64L << 10)
+#define ROUTINE(name, code)                                                                        \
+	__asm__(".text\n.globl " #name "\n.type " #name ", %function\n" #name ":" code             \
+		"\n.size " #name ", . - " #name)
+
+/* The second argument points to the top of a stack, and to room for a stack pointer. */
+#ifdef __x86_64__
+#define SAVE "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15; push %rax;"
+#define RESTORE "pop %rax; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret"
+#define NOTE "mov %rsp, %rbp; mov %rsp, %r12; mov %rsi, %rbx; mov %rsp, 8(%rsi);"
+#define TO_MEMORY "mov (%rsi), %rsp;"
+#define TO_REGISTER "mov (%rsi), %rax; mov %rax, %rdx; mov %rdx, %rsp;"
+#define CALL "call *%rdi;"
+#define CALL_WITH_ROOM "sub $1024, %rsp;" CALL "add $1024, %rsp;"
+#define BACK_MEMORY "mov 8(%rbx), %rsp;"
+#define BACK_REGISTER "mov %r12, %rsp;" BRANCH
+#define BACK_FRAME "mov %rbp, %rsp;"
+#define BRANCH "test %rsp, %rsp; jz .;"
+#define NOTE_OWN "mov %rsp, (%rdi);"
+#define LEAF "dec %rdi; jnz leaf; ret"
+#else
+#define SAVE                                                                                       \
+	"stp x29, x30, [sp, -96]!; stp x19, x20, [sp, 16]; stp x21, x22, [sp, 32];"                \
+	"stp x23, x24, [sp, 48]; stp x25, x26, [sp, 64]; stp x27, x28, [sp, 80];"
+#define RESTORE                                                                                    \
+	"ldp x19, x20, [sp, 16]; ldp x21, x22, [sp, 32]; ldp x23, x24, [sp, 48];"                  \
+	"ldp x25, x26, [sp, 64]; ldp x27, x28, [sp, 80]; ldp x29, x30, [sp], 96; ret"
+#define NOTE "mov x29, sp; mov x20, sp; mov x19, x1; str x20, [x1, 8];"
+#define TO_MEMORY "ldr x2, [x1]; mov sp, x2;"
+#define TO_REGISTER "ldr x2, [x1]; mov x3, x2; mov sp, x3;"
+#define CALL "blr x0;"
+#define CALL_WITH_ROOM "sub sp, sp, 1024;" CALL "add sp, sp, 1024;"
+#define BACK_MEMORY "ldr x2, [x19, 8]; mov sp, x2;"
+#define BACK_REGISTER "mov sp, x20;" BRANCH
+#define BACK_FRAME "mov sp, x29;"
+#define BRANCH "cmp sp, 0; b.eq .;"
+#define NOTE_OWN "mov x2, sp; str x2, [x0];"
+#define LEAF "subs x0, x0, 1; b.ne leaf; ret"
+#endif
+
+typedef void borrower(void (*call)(void), void **stacks);
+typedef void switcher(void **own, void **other);
+borrower memory_memory, memory_register, memory_frame;
+borrower register_memory, register_register, register_frame;
+switcher switch_by_memory, switch_by_register;
+/* Runs 2 * turns + 1 instructions. */
+void leaf(long turns);
+
+ROUTINE(leaf, LEAF);
+ROUTINE(memory_memory, SAVE NOTE TO_MEMORY CALL_WITH_ROOM BRANCH BACK_MEMORY RESTORE);
+ROUTINE(memory_register, SAVE NOTE TO_MEMORY CALL BACK_REGISTER RESTORE);
+ROUTINE(memory_frame, SAVE NOTE TO_MEMORY CALL BACK_FRAME RESTORE);
+ROUTINE(register_memory, SAVE NOTE TO_REGISTER CALL BACK_MEMORY RESTORE);
+ROUTINE(register_register, SAVE NOTE TO_REGISTER CALL BACK_REGISTER RESTORE);
+ROUTINE(register_frame, SAVE NOTE TO_REGISTER CALL BACK_FRAME RESTORE);
+ROUTINE(switch_by_memory, SAVE NOTE_OWN TO_MEMORY RESTORE);
+ROUTINE(switch_by_register, SAVE NOTE_OWN TO_REGISTER BRANCH RESTORE);
+
+enum {
+	LOWEST,
+	BELOW,
+	OWN,
+	ABOVE,
+	HIGHEST,
+	ASIDE,
+	STACKS
+};
+
+static char *memory;
+static long rounds = 3;
+static void (*action)(void), (*afterwards)(void);
+static borrower *borrow;
+static switcher *switch_to;
+static void *stacks[2], *coroutine;
+static jmp_buf landing;
+static ucontext_t here, there;
+
+static char *bottom_of(int stack)
+{
+	return memory + stack * (GUARD_SIZE + STACK_SIZE) + GUARD_SIZE;
+}
+
+FUNCTION static void inner(void)
+{
+	leaf(100);
+	action();
+	leaf(100);
+	KEEP_FRAME();
+}
+
+FUNCTION static void outer(void)
+{
+	leaf(10);
+	if (!_setjmp(landing))
+		borrow(inner, stacks);
+	afterwards();
+	leaf(10);
+	KEEP_FRAME();
+}
+
+FUNCTION static void returns(void)
+{
+}
+
+FUNCTION static void throws(void)
+{
+	_longjmp(landing, 1);
+}
+
+FUNCTION static void innermost(void)
+{
+	leaf(1);
+	KEEP_FRAME();
+}
+
+FUNCTION static void nests(void)
+{
+	borrow(innermost, (void *[2]){ bottom_of(LOWEST) + STACK_SIZE });
+	borrow(innermost, (void *[2]){ bottom_of(HIGHEST) + STACK_SIZE });
+	KEEP_FRAME();
+}
+
+FUNCTION static void bystander(void)
+{
+	for (;;) {
+		leaf(10000);
+		swapcontext(&there, &here);
+	}
+}
+
+FUNCTION static void swaps(void)
+{
+	swapcontext(&here, &there);
+	KEEP_FRAME();
+}
+
+/* The call is a coroutine's start. It gives way to `outer`, which lets it end. */
+FUNCTION static void yields(void)
+{
+	switch_to(&coroutine, &stacks[1]);
+	leaf(1);
+	switch_to(&coroutine, &stacks[1]);
+	abort();
+}
+
+FUNCTION static void resumes(void)
+{
+	leaf(10000);
+	switch_to(&stacks[1], &coroutine);
+	KEEP_FRAME();
+}
+
+/* They move the stack pointer as far as another stack lies. */
+FUNCTION static void arrays(void)
+{
+	for (volatile long size = 16; size < STACK_SIZE; size *= 8) {
+#pragma GCC diagnostic ignored "-Wvla"
+		volatile char array[size];
+
+		array[0] = 1;
+		leaf(array[0]);
+	}
+}
+
+/* It moves the stack of its caller, which has no pointers into it, as OCaml does to grow one. */
+FUNCTION static void move_caller(void)
+{
+	char *top = bottom_of(BELOW) + STACK_SIZE, *sp = stacks[1];
+
+	stacks[1] = memcpy(sp + (bottom_of(ABOVE) - bottom_of(BELOW)), sp, (size_t)(top - sp));
+}
+
+FUNCTION static void mover(void)
+{
+	stacks[0] = bottom_of(HIGHEST) + STACK_SIZE;
+	register_memory(move_caller, stacks);
+	KEEP_FRAME();
+}
+
+FUNCTION static void before_move(void)
+{
+	mover();
+	leaf(1);
+	KEEP_FRAME();
+}
+
+FUNCTION static void *drive(void *unused)
+{
+	static borrower *const borrowers[] = { memory_memory,	memory_register,   memory_frame,
+					       register_memory, register_register, register_frame };
+
+	if (!action)
+		memory_memory(before_move, (void *[2]){ bottom_of(BELOW) + STACK_SIZE });
+	for (long round = 0; action && round < 24 * rounds; round++) {
+		borrow = borrowers[round / 4 % 6];
+		stacks[0] = bottom_of(round & 2 ? ABOVE : BELOW) + STACK_SIZE;
+		switch_to = round & 1 ? switch_by_register : switch_by_memory;
+		outer();
+		leaf(1000);
+	}
+	return unused;
+}
+
+FUNCTION static void tick(int number)
+{
+	(void)number;
+}
+
+static void start_storm(void)
+{
+	sigset_t alarm;
+
+	signal(SIGALRM, tick);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 300 }, { 0, 300 } }, NULL);
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	pthread_sigmask(SIG_BLOCK, &alarm, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*action)(void), (*afterwards)(void);
+	} cases[] = { { "returns", returns, returns }, { "throws", throws, returns },
+		      { "nests", nests, returns },     { "swaps", swaps, returns },
+		      { "yields", yields, resumes },   { "arrays", arrays, arrays } };
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
+		if (!strcmp(argv[1], cases[i].name)) {
+			action = cases[i].action;
+			afterwards = cases[i].afterwards;
+		}
+	rounds = argc > 2 ? strtol(argv[2], NULL, 10) : rounds;
+	memory = mmap(NULL, STACKS * (GUARD_SIZE + STACK_SIZE), PROT_NONE,
+		      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (int stack = 0; stack < STACKS; stack++)
+		mprotect(bottom_of(stack), STACK_SIZE, PROT_READ | PROT_WRITE);
+	getcontext(&there);
+	there.uc_stack = (stack_t){ .ss_sp = bottom_of(ASIDE), .ss_size = STACK_SIZE };
+	makecontext(&there, bystander, 0);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstack(&attributes, bottom_of(OWN), STACK_SIZE);
+	pthread_create(&thread, &attributes, drive, NULL);
+	if (argc > 2)
+		start_storm();
+	return pthread_join(thread, NULL);
+}
