@@ -43,23 +43,37 @@ static size_t read_ahead(const struct unit *unit, uint64_t pc, uint8_t bytes[LOO
 struct way_out {
 	enum shape_kind kind; /* SHAPE_PLAIN if none was found */
 	bool is_straight;     /* with no conditional branch, and no other load, on the way */
+	uint64_t target;      /* of a SHAPE_JUMP */
 };
 
 /* It reads the code, since where a unit ends depends on what has been translated before. */
-static struct way_out way_out_after(const struct unit *unit, const struct instruction *load)
+static struct way_out way_out_from(const struct unit *unit, uint64_t pc)
 {
 	uint8_t bytes[LOOKAHEAD];
-	size_t size = read_ahead(unit, instruction_end(load), bytes);
+	size_t size = read_ahead(unit, pc, bytes);
 	bool is_straight = true;
 	struct shape shape;
 
 	for (size_t at = 0; decode(bytes + at, MIN(size - at, LONGEST_INSTRUCTION), &shape);
 	     at += shape.facts.length) {
+		if (shape.kind == SHAPE_JUMP)
+			return (struct way_out){ SHAPE_JUMP, is_straight,
+						 shape_target(&shape, bytes + at, pc + at) };
 		if (shape.kind > SHAPE_CONDITIONAL && shape.kind < SHAPE_CPU_QUERY)
-			return (struct way_out){ shape.kind, is_straight };
+			return (struct way_out){ shape.kind, .is_straight = is_straight };
 		is_straight &= shape.kind != SHAPE_CONDITIONAL && !shape.stack_load;
 	}
 	return (struct way_out){ .kind = SHAPE_PLAIN };
+}
+
+/* A jump can lead to a call that several ways in share. */
+static struct way_out way_out_after(const struct unit *unit, const struct instruction *load)
+{
+	struct way_out way = way_out_from(unit, instruction_end(load));
+
+	if (way.kind == SHAPE_JUMP && is_call(way_out_from(unit, way.target).kind))
+		way.kind = SHAPE_CALL;
+	return way;
 }
 
 /* Of the blocks that control falls through, as far as the unit has them. */

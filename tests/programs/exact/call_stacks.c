@@ -29,6 +29,7 @@
 #define TO_REGISTER "mov (%rsi), %rax; mov %rax, %rdx; mov %rdx, %rsp;"
 #define CALL "call *%rdi;"
 #define CALL_WITH_ROOM "sub $1024, %rsp;" CALL "add $1024, %rsp;"
+#define JUMP "jmp 1f; ud2; 1:"
 #define BACK_MEMORY "mov 8(%rbx), %rsp;"
 #define BACK_REGISTER "mov %r12, %rsp;" BRANCH
 #define BACK_FRAME "mov %rbp, %rsp;"
@@ -47,6 +48,7 @@
 #define TO_REGISTER "ldr x2, [x1]; mov x3, x2; mov sp, x3;"
 #define CALL "blr x0;"
 #define CALL_WITH_ROOM "sub sp, sp, 1024;" CALL "add sp, sp, 1024;"
+#define JUMP "b 1f; udf 0; 1:"
 #define BACK_MEMORY "ldr x2, [x19, 8]; mov sp, x2;"
 #define BACK_REGISTER "mov sp, x20;" BRANCH
 #define BACK_FRAME "mov sp, x29;"
@@ -66,7 +68,7 @@ void leaf(long turns);
 ROUTINE(leaf, LEAF);
 ROUTINE(memory_memory, SAVE NOTE TO_MEMORY CALL_WITH_ROOM BRANCH BACK_MEMORY RESTORE);
 ROUTINE(memory_register, SAVE NOTE TO_MEMORY CALL BACK_REGISTER RESTORE);
-ROUTINE(memory_frame, SAVE NOTE TO_MEMORY CALL BACK_FRAME RESTORE);
+ROUTINE(memory_frame, SAVE NOTE TO_MEMORY JUMP CALL BACK_FRAME RESTORE);
 ROUTINE(register_memory, SAVE NOTE TO_REGISTER CALL BACK_MEMORY RESTORE);
 ROUTINE(register_register, SAVE NOTE TO_REGISTER CALL BACK_REGISTER RESTORE);
 ROUTINE(register_frame, SAVE NOTE TO_REGISTER CALL BACK_FRAME RESTORE);
