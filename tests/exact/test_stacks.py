@@ -65,6 +65,7 @@ def test_a_moved_stack_gives_a_cause_or_is_flagged(stacks, data):
 # How often each goroutine spins with exactly these of the three among its callers.
 SPINS = {
     "system": {"": 1, "main.inside": 1},
+    "shrink": {"": 1, "main.inside": 1},
     "callback": {"": 1, "main.inside": 1, "main.inside in_c main.inGo": 2},
     "panic": {"": 1, "main.inside": 1, "main.inside in_c main.inGo": 1},
     "thread": {"": 1, "main.inside": 1, "in_c main.inGo": 2},
@@ -85,10 +86,11 @@ def test_go_keeps_its_callers_and_its_scope_on_the_system_stack_and_through_c(cg
     record(data, GRAPH, cgo, case)
     assert shares_of_spin(data) == pytest.approx(SPINS[case], rel=0.001)
     assert event_of(data)["incomplete_stacks"] == []
-    rows = rows_of(data)
-    for function in set(SCOPES) & set(rows):
-        for count in inside(function, cgo, case):
-            assert count == pytest.approx(rows[function]["children"], rel=0.05)
+    once = rows_of(data)["main.spin"]["self"] / sum(SPINS[case].values())
+    for function in {name for way in SPINS[case] for name in way.split()}:
+        record(data, "--engine=exact", f"--only-in={function}", cgo, case)
+        spins = sum(times for way, times in SPINS[case].items() if function in way.split())
+        assert rows_of(data)["main.spin"]["self"] == pytest.approx(spins * once, rel=0.001)
     if case != "thread":  # -g reads no names, so it cannot tell which goroutine such a thread has
         record(data, *STACKS, "10007", cgo, case)
         assert shares_of_spin(data) == pytest.approx(SPINS[case], rel=0.05)

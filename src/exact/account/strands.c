@@ -34,10 +34,8 @@ static void move_stack(struct stack *stack, const struct stack *old, const struc
 	stack->highest = new->highest;
 }
 
-static void relocate(struct strand *strand, const struct stack *new)
+static void relocate(struct strand *strand, const struct stack old, const struct stack *new)
 {
-	const struct stack old = strand->stack;
-
 	VEC_EACH(frame, &strand->frames)
 		move_address(&frame->address, &old, new);
 	VEC_EACH(activation, &strand->activations)
@@ -58,7 +56,7 @@ static struct strand take_goroutine(struct space *space, const struct stack *sta
 	struct strand strand = known ? suspended_take(space, known) : (struct strand){ 0 };
 
 	if (known && !is_new) {
-		relocate(&strand, stack);
+		relocate(&strand, strand.stack, stack);
 		return strand;
 	}
 	strand_free(&strand);
@@ -209,9 +207,27 @@ static bool begins_visit(struct task *task, enum leap leap, uint64_t to)
 								!find_suspended(task, leap, to)));
 }
 
+/* The collector can shrink a goroutine's stack while that is on the system stack. */
+static void follow_shrunk_stack(struct task *task, const struct arrival_state *to)
+{
+	struct strand *strand = &task->account.strand;
+	const struct stack *home = strand->visits.count ? &VEC_LAST(&strand->visits).home : NULL;
+
+	if (!home || !home->goroutine || (to->sp >= home->lowest && to->sp <= home->highest))
+		return;
+	struct stack now =
+		go_stack(task->space, &(struct arrival_state){ to->pc, to->sp, home->goroutine });
+	if (!now.goroutine)
+		return;
+	frames_save(task);
+	relocate(strand, *home, &now);
+	frames_restore(task, to->pc);
+}
+
 static void leave_stack(struct task *task, enum leap leap, uint64_t from,
 			const struct arrival_state *to)
 {
+	follow_shrunk_stack(task, to);
 	if (task->account.is_yielding && leap_may_call(leap))
 		give_way_to_scheduler(task, from, to);
 	else if (visits_return(task, leap, from, to->sp))

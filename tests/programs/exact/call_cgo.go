@@ -83,6 +83,27 @@ func allocates() {
 	runtime.KeepAlive(make([]byte, 40000+time.Now().Nanosecond()%2))
 }
 
+// The collector shrinks the stack while the goroutine helps it, on the system stack.
+//
+//go:noinline
+func shrinks() {
+	for i := 0; i < 30; i++ {
+		grow(400)
+		for j := 0; j < 100; j++ {
+			allocates()
+		}
+	}
+}
+
+//go:noinline
+func grow(depth int) int {
+	var room [64]int
+	if depth > 0 {
+		room[depth%64] = grow(depth - 1)
+	}
+	return room[depth%61]
+}
+
 //go:noinline
 func recovers() {
 	defer func() { _ = recover() }()
@@ -94,6 +115,8 @@ func inside(name string) {
 	switch name {
 	case "system":
 		allocates()
+	case "shrink":
+		shrinks()
 	case "callback":
 		C.in_c(0)
 	case "panic":
