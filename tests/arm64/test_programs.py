@@ -28,7 +28,7 @@ mkfifo $job/in; ./scopes wait <$job/in & waiter=$!; exec 3>$job/in; sleep 1
 until grep -q memfd /proc/$waiter/maps; do sleep 0.2; done; echo >&3; wait
 """
 RECORD = "tally record --engine=exact -e instructions:u -o $job/data {} 2>/dev/null"
-SCOPED = ["leaf", "recursive", "jumps_out", "signalled", "after_switch"]
+SCOPED = ["leaf", "recursive", "jumps_out", "signalled", "interrupted_leaf", "after_switch"]
 
 
 def run_programs(folder):

@@ -87,10 +87,12 @@ static struct block *last_in_line(struct block *block)
 
 static bool ends_preemption(const struct unit *unit, const struct block *block)
 {
-	const struct instruction *last = block->length ? block_last(block) : NULL;
+	if (!block->length)
+		return false;
+	const struct instruction *last = block_last(block);
+	bool follows = last > unit->instructions && instruction_end(last - 1) == last->pc;
 
-	return last && last > unit->instructions && instruction_end(last - 1) == last->pc &&
-	       returns_from_preemption(last[-1].bytes, last->bytes);
+	return returns_from_preemption(follows ? last[-1].bytes : NULL, last->bytes);
 }
 
 /*

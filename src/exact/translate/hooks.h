@@ -18,7 +18,8 @@
  *   ends_leap        detours with HOOK_LEAP, or HOOK_LEAP_MIDWAY
  *   a call           `frames`: fills in the frame after SLOT_TOP, and moves that to it.
  *                    `contexts`: then sets SLOT_CONTEXT to NODE_PENDING
- *   a return         `frames`: unless it is the top frame's, detours with HOOK_STRAY_RETURN. Else
+ *   a return         (which LEAP_BACK is not)
+ *                    `frames`: unless it is the top frame's, detours with HOOK_STRAY_RETURN. Else
  *                    sets SLOT_CONTEXT from the frame, with `contexts`, and moves SLOT_TOP down.
  *                    `scoped`: if it is SLOT_SCOPE's, sets SLOT_SUM_INSIDE if the mode sums, clears
  *                    SLOT_SCOPE and sets SLOT_BANK to the size of one.

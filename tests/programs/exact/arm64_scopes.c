@@ -1,5 +1,5 @@
 /*
- * `run` calls each of five functions once, and has a region. `wait` spins after a line of input.
+ * `run` calls each of six functions once, and has a region. `wait` spins after a line of input.
  * The other arguments are for the model.
  */
 #include <setjmp.h>
@@ -53,6 +53,25 @@ OPAQUE void signalled(void)
 {
 	kill(getpid(), SIGUSR1);
 	sink++;
+}
+
+/* A leaf that a signal makes call `preemption`, which goes back to it as that of a recent Go does.
+ */
+void interrupted_leaf(pid_t pid, int signal), preemption(void);
+__asm__(".text; .globl interrupted_leaf, preemption; .type interrupted_leaf, %function; .type preemption, %function;"
+	"interrupted_leaf: mov x9, x27; mov x8, 129; svc 0; mov x27, x9;"
+	"mov x9, 20; 1: subs x9, x9, 1; b.ne 1b; ret; .size interrupted_leaf, . - interrupted_leaf;"
+	"preemption: mov x27, x30; ldr x30, [sp]; add sp, sp, 16; ret x27");
+
+static void preempt(int signal, siginfo_t *info, void *context)
+{
+	mcontext_t *interrupted = &((ucontext_t *)context)->uc_mcontext;
+
+	(void)signal, (void)info;
+	interrupted->sp -= 16;
+	*(unsigned long *)interrupted->sp = interrupted->regs[30];
+	interrupted->regs[30] = interrupted->pc;
+	interrupted->pc = (unsigned long)preemption;
 }
 
 static void go_back(void)
@@ -160,6 +179,9 @@ int main(int argc, char **argv)
 	if (!_setjmp(escape))
 		jumps_out();
 	signalled();
+	sigaction(SIGURG, &(struct sigaction){ .sa_sigaction = preempt, .sa_flags = SA_SIGINFO },
+		  NULL);
+	interrupted_leaf(getpid(), SIGURG);
 	visit_other_stack();
 	after_switch();
 	region();

@@ -166,10 +166,14 @@ static inline bool loads_sigreturn(const uint8_t *bytes)
  * Whether the first loads what the second moves to it. */
 bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t *setter);
 
-/* add sp, sp, #N and br x27: how Go goes back to the code that a signal has preempted. */
+/*
+ * How Go goes back to the code that a signal has preempted: by ret x27, or in older versions by
+ * add sp, sp, #N and br x27. `earlier` can be NULL.
+ */
 static inline bool returns_from_preemption(const uint8_t *earlier, const uint8_t *last)
 {
-	return word_at(last) == 0xd61f0360 && (word_at(earlier) & 0xffc003ff) == 0x910003ff;
+	return word_at(last) == 0xd65f0360 || (word_at(last) == 0xd61f0360 && earlier &&
+					       (word_at(earlier) & 0xffc003ff) == 0x910003ff);
 }
 
 /* Of one from SHAPE_CPU_QUERY on. */

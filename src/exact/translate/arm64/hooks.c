@@ -156,7 +156,7 @@ void write_end_hooks(struct writer *writer, const struct block *block)
 	if (flags & HOOKS_FRAMES && is_call(block->ending))
 		write_frame_push(writer, instruction_end(block_last(block)),
 				 flags & HOOKS_CONTEXTS);
-	if (block->ending != SHAPE_RETURN)
+	if (block->ending != SHAPE_RETURN || block->hooks.leap == LEAP_BACK)
 		return;
 	if (flags & HOOKS_FRAMES)
 		write_frame_pop(writer, flags & HOOKS_CONTEXTS);
