@@ -17,6 +17,13 @@ def each(ways):
 CASES = {
     "returns": each({"outer;visit;inner": 2 * leaf(100)}),
     "throws": each({"outer;visit;inner": leaf(100)}),
+    "catches": each(
+        {
+            "outer;visit;inner": 2 * leaf(100),
+            "outer;visit;inner;catches;try_call;throws_from_afar": leaf(1),
+            "outer;catches;try_call;throws_from_afar": leaf(1),
+        }
+    ),
     "nests": each(
         {"outer;visit;inner": 2 * leaf(100), "outer;visit;inner;nests;visit;innermost": 2 * leaf(1)}
     ),

@@ -82,6 +82,7 @@ void visits_publish(struct task *task);
 void visits_begin(struct task *task, uint64_t from, uint64_t to);
 /* Ends those that the stack pointer has come back from, which a frame pointer does unseen. */
 void visits_settle(struct task *task, uint64_t sp);
+void visits_settle_for_leap(struct task *task, enum leap leap, uint64_t from, uint64_t to);
 /* False unless the leap goes back to a stack that the strand has come from. */
 bool visits_return(struct task *task, enum leap leap, uint64_t from, uint64_t to);
 /* Whether the strand has come from a goroutine, of which a copy has been suspended. */

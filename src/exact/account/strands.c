@@ -241,13 +241,6 @@ static void leave_stack(struct task *task, enum leap leap, uint64_t from,
 	task->account.is_yielding = false;
 }
 
-/* Then the strand is still on its visit, even if it has come above where that began. */
-static bool switches_home(const struct strand *strand, enum leap leap, uint64_t to)
-{
-	return (leap == LEAP_SWITCH || leap == LEAP_BORROW) && strand->visits.count &&
-	       are_close(to, VEC_LAST(&strand->visits).home.left_at);
-}
-
 void strands_leap(struct task *task, const struct arrival_state *to)
 {
 	uint64_t from = *slot64(task, SLOT_LEAP_FROM);
@@ -257,14 +250,14 @@ void strands_leap(struct task *task, const struct arrival_state *to)
 		return;
 	visits_catch_up(task);
 	*slot64(task, SLOT_LEAP_FROM) = 0;
+	if (to->sp == from && leap != LEAP_BACK)
+		return;
 	if (leap != LEAP_BORROW && !leap_is_unsure(leap))
 		from = leave_signal_stack(task, from, to->sp);
-	if (!range_holds(task->account.strand.signal_stack, from) &&
-	    !switches_home(&task->account.strand, leap, to->sp))
-		visits_settle(task, from);
+	if (!range_holds(task->account.strand.signal_stack, from))
+		visits_settle_for_leap(task, leap, from, to->sp);
 	if (leap == LEAP_SHIFT) {
-		if (to->sp != from)
-			frames_cut(task, to->pc);
+		frames_cut(task, to->pc);
 	} else if (leap == LEAP_BACK) {
 		/* A frame at the stack pointer itself is that of the leaf that was interrupted. */
 		frames_unwind(task, (struct range){ to->sp - LEAP_SLACK, to->sp });

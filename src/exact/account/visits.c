@@ -9,6 +9,7 @@
 
 #define NEVER_RETURNS (UINT64_MAX - 1) /* the frame address of a call that another strand ends */
 #define NO_LEVEL SIZE_MAX
+#define HEADROOM 4096 /* that a visit may have taken before its call, and so before its start */
 
 static const struct stack *stack_at(const struct strand *strand, size_t level)
 {
@@ -134,6 +135,25 @@ void visits_settle(struct task *task, uint64_t sp)
 {
 	go_down_to(&task->account.strand, level_of(&task->account.strand, sp));
 	visits_publish(task);
+}
+
+/* A leap to where a stack was left ends the visit from there, even from above that one's start. */
+void visits_settle_for_leap(struct task *task, enum leap leap, uint64_t from, uint64_t to)
+{
+	struct strand *strand = &task->account.strand;
+	size_t level = level_of(strand, from);
+
+	for (size_t left = strand->visits.count; left-- && !are_close(from, to);) {
+		const struct visit *visit = &strand->visits.items[left];
+		bool seems_over = left >= level && (leap == LEAP_SWITCH || leap == LEAP_BORROW);
+
+		if (are_close(to, visit->home.left_at) &&
+		    (seems_over || from - visit->start <= HEADROOM)) {
+			level = left + 1;
+			break;
+		}
+	}
+	go_down_to(strand, level);
 }
 
 /* With all calls that it has made since it left that level. */

@@ -66,6 +66,13 @@ static void describe_block(const struct unit *unit, struct block *block)
 		block->taken.pc = branch_target(last);
 }
 
+/* A leap begins one, so that a stop can tell from the stack pointer whether it has been made. */
+static bool begins_block(const struct unit *unit, const struct instruction *instruction)
+{
+	return instruction->leader ||
+	       (instruction->shape.stack_load > STACK_FROM_FRAME && unit->cache->config.mode.hooks);
+}
+
 static void cut_run(struct unit *unit, struct run run)
 {
 	struct instruction *at = &unit->instructions[run.first], *end = at + run.length;
@@ -79,7 +86,8 @@ static void cut_run(struct unit *unit, struct run run)
 		do {
 			block->registers |= at->shape.registers;
 			block->relatives += shape_is_relative(&at->shape);
-		} while (++at < end && !at->leader && at - block->instructions < longest);
+		} while (++at < end && !begins_block(unit, at) &&
+			 at - block->instructions < longest);
 		block->length = (uint16_t)(at - block->instructions);
 		describe_block(unit, block);
 	}

@@ -1,7 +1,8 @@
 /* Which blocks get which hooks. */
 #include "exact/translate/unit.h"
 
-#define LOOKAHEAD 512 /* bytes */
+#define LOOKAHEAD 512	/* bytes */
+#define LONGEST_THROW 4 /* instructions; a switch has more registers to restore */
 
 /* The last instruction of the block that sets the stack pointer decides. */
 static const struct instruction *last_stack_load(const struct block *block)
@@ -12,12 +13,18 @@ static const struct instruction *last_stack_load(const struct block *block)
 	return NULL;
 }
 
-static enum stack_load kind_of_load(const struct block *block, const struct instruction *load)
+/* The bytes of the one before, or NULL if the unit lacks that. */
+static const uint8_t *bytes_before(const struct unit *unit, const struct instruction *at)
 {
-	bool is_loaded =
-		load > block->instructions && loads_stack_pointer_for(load[-1].bytes, load->bytes);
+	return at > unit->instructions && instruction_end(at - 1) == at->pc ? at[-1].bytes : NULL;
+}
 
-	return is_loaded ? STACK_FROM_MEMORY : load->shape.stack_load;
+static enum stack_load kind_of_load(const struct unit *unit, const struct instruction *load)
+{
+	const uint8_t *earlier = bytes_before(unit, load);
+
+	return earlier && loads_stack_pointer_for(earlier, load->bytes) ? STACK_FROM_MEMORY
+									: load->shape.stack_load;
 }
 
 /* Gives how many it has, which for code that may change is no more than the page holds. */
@@ -43,27 +50,32 @@ static size_t read_ahead(const struct unit *unit, uint64_t pc, uint8_t bytes[LOO
 struct way_out {
 	enum shape_kind kind; /* SHAPE_PLAIN if none was found */
 	bool is_straight;     /* with no conditional branch, and no other load, on the way */
-	uint64_t target;      /* of a SHAPE_JUMP */
+	bool has_pop;
+	unsigned length; /* of that way, in instructions */
+	uint64_t target; /* of a SHAPE_JUMP */
 };
 
 /* It reads the code, since where a unit ends depends on what has been translated before. */
 static struct way_out way_out_from(const struct unit *unit, uint64_t pc)
 {
-	uint8_t bytes[LOOKAHEAD];
+	uint8_t bytes[LOOKAHEAD] = { 0 };
 	size_t size = read_ahead(unit, pc, bytes);
-	bool is_straight = true;
+	struct way_out way = { SHAPE_PLAIN, .is_straight = true };
 	struct shape shape;
 
 	for (size_t at = 0; decode(bytes + at, MIN(size - at, LONGEST_INSTRUCTION), &shape);
 	     at += shape.facts.length) {
 		if (shape.kind == SHAPE_JUMP)
-			return (struct way_out){ SHAPE_JUMP, is_straight,
-						 shape_target(&shape, bytes + at, pc + at) };
-		if (shape.kind > SHAPE_CONDITIONAL && shape.kind < SHAPE_CPU_QUERY)
-			return (struct way_out){ shape.kind, .is_straight = is_straight };
-		is_straight &= shape.kind != SHAPE_CONDITIONAL && !shape.stack_load;
+			way.target = shape_target(&shape, bytes + at, pc + at);
+		if (shape.kind > SHAPE_CONDITIONAL && shape.kind < SHAPE_CPU_QUERY) {
+			way.kind = shape.kind;
+			break;
+		}
+		way.length++;
+		way.has_pop |= is_pop(bytes + at);
+		way.is_straight &= shape.kind != SHAPE_CONDITIONAL && !shape.stack_load;
 	}
-	return (struct way_out){ .kind = SHAPE_PLAIN };
+	return way;
 }
 
 /* A jump can lead to a call that several ways in share. */
@@ -87,12 +99,8 @@ static struct block *last_in_line(struct block *block)
 
 static bool ends_preemption(const struct unit *unit, const struct block *block)
 {
-	if (!block->length)
-		return false;
-	const struct instruction *last = block_last(block);
-	bool follows = last > unit->instructions && instruction_end(last - 1) == last->pc;
-
-	return returns_from_preemption(follows ? last[-1].bytes : NULL, last->bytes);
+	return block->length && returns_from_preemption(bytes_before(unit, block_last(block)),
+							block_last(block)->bytes);
 }
 
 /*
@@ -101,6 +109,10 @@ static bool ends_preemption(const struct unit *unit, const struct block *block)
  */
 static enum leap leap_by(enum stack_load load, struct way_out way)
 {
+	/* As OCaml throws: it pops the next handler, and returns to this one. */
+	if (way.kind == SHAPE_RETURN && way.is_straight && way.has_pop &&
+	    way.length <= LONGEST_THROW)
+		return LEAP_JUMP;
 	if (load == STACK_FROM_MEMORY)
 		return is_call(way.kind)		 ? LEAP_BORROW
 		       : way.kind == SHAPE_INDIRECT_JUMP ? LEAP_JUMP
@@ -113,7 +125,7 @@ static enum leap leap_by(enum stack_load load, struct way_out way)
 static void place_leap(const struct unit *unit, struct block *block)
 {
 	const struct instruction *load = last_stack_load(block);
-	enum stack_load kind = load ? kind_of_load(block, load) : STACK_KEPT;
+	enum stack_load kind = load ? kind_of_load(unit, load) : STACK_KEPT;
 
 	if (kind <= STACK_FROM_FRAME ||
 	    (kind == STACK_SHIFTED && !(unit->cache->config.mode.hooks & HOOKS_FRAMES)))

@@ -35,6 +35,9 @@
 #define BACK_FRAME "mov %rbp, %rsp;"
 #define BRANCH "test %rsp, %rsp; jz .;"
 #define NOTE_OWN "mov %rsp, (%rdi);"
+#define CATCH                                                                                      \
+	SAVE "lea 1f(%rip), %rax; push %rax; push (%rsi); mov %rsp, (%rsi);" CALL "ud2; 1:" RESTORE
+#define THROW "mov (%rdi), %rsp; pop (%rdi); ret"
 #define LEAF "dec %rdi; jnz leaf; ret"
 #else
 #define SAVE                                                                                       \
@@ -54,6 +57,10 @@
 #define BACK_FRAME "mov sp, x29;"
 #define BRANCH "cmp sp, 0; b.eq .;"
 #define NOTE_OWN "mov x2, sp; str x2, [x0];"
+#define CATCH                                                                                      \
+	SAVE "adr x2, 1f; ldr x3, [x1]; stp x3, x2, [sp, -16]!; mov x2, sp; str x2, [x1];" CALL    \
+	     "udf 0; 1:" RESTORE
+#define THROW "ldr x2, [x0]; mov sp, x2; ldp x3, x2, [sp], 16; str x3, [x0]; br x2"
 #define LEAF "subs x0, x0, 1; b.ne leaf; ret"
 #endif
 
@@ -62,16 +69,20 @@ typedef void switcher(void **own, void **other);
 borrower memory_memory, memory_register, memory_frame;
 borrower register_memory, register_register, register_frame;
 switcher switch_by_memory, switch_by_register;
+/* As OCaml does it. `handler` leads a chain of them on the stack. */
+void try_call(void (*call)(void), void **handler), throw_to(void **handler);
 /* Runs 2 * turns + 1 instructions. */
 void leaf(long turns);
 
 ROUTINE(leaf, LEAF);
 ROUTINE(memory_memory, SAVE NOTE TO_MEMORY CALL_WITH_ROOM BRANCH BACK_MEMORY RESTORE);
-ROUTINE(memory_register, SAVE NOTE TO_MEMORY CALL BACK_REGISTER RESTORE);
+ROUTINE(memory_register, SAVE NOTE TO_MEMORY CALL_WITH_ROOM BACK_REGISTER RESTORE);
 ROUTINE(memory_frame, SAVE NOTE TO_MEMORY JUMP CALL BACK_FRAME RESTORE);
 ROUTINE(register_memory, SAVE NOTE TO_REGISTER CALL BACK_MEMORY RESTORE);
 ROUTINE(register_register, SAVE NOTE TO_REGISTER CALL BACK_REGISTER RESTORE);
 ROUTINE(register_frame, SAVE NOTE TO_REGISTER CALL BACK_FRAME RESTORE);
+ROUTINE(try_call, CATCH);
+ROUTINE(throw_to, THROW);
 ROUTINE(switch_by_memory, SAVE NOTE_OWN TO_MEMORY RESTORE);
 ROUTINE(switch_by_register, SAVE NOTE_OWN TO_REGISTER BRANCH RESTORE);
 
@@ -90,7 +101,7 @@ static long rounds = 3;
 static void (*action)(void), (*afterwards)(void);
 static borrower *borrow;
 static switcher *switch_to;
-static void *stacks[2], *coroutine;
+static void *stacks[2], *coroutine, *handler;
 static jmp_buf landing;
 static ucontext_t here, there;
 
@@ -126,6 +137,22 @@ FUNCTION static void throws(void)
 	_longjmp(landing, 1);
 }
 
+FUNCTION static void throws_from_afar(void)
+{
+	volatile char room[1000];
+
+	room[0] = 1;
+	leaf(room[0]);
+	throw_to(&handler);
+	KEEP_FRAME();
+}
+
+FUNCTION static void catches(void)
+{
+	try_call(throws_from_afar, &handler);
+	KEEP_FRAME();
+}
+
 FUNCTION static void innermost(void)
 {
 	leaf(1);
@@ -135,7 +162,7 @@ FUNCTION static void innermost(void)
 FUNCTION static void nests(void)
 {
 	borrow(innermost, (void *[2]){ bottom_of(LOWEST) + STACK_SIZE });
-	borrow(innermost, (void *[2]){ bottom_of(HIGHEST) + STACK_SIZE });
+	memory_frame(innermost, (void *[2]){ bottom_of(HIGHEST) + STACK_SIZE });
 	KEEP_FRAME();
 }
 
@@ -243,7 +270,8 @@ int main(int argc, char **argv)
 		void (*action)(void), (*afterwards)(void);
 	} cases[] = { { "returns", returns, returns }, { "throws", throws, returns },
 		      { "nests", nests, returns },     { "swaps", swaps, returns },
-		      { "yields", yields, resumes },   { "arrays", arrays, arrays } };
+		      { "yields", yields, resumes },   { "arrays", arrays, arrays },
+		      { "catches", catches, catches } };
 	pthread_attr_t attributes;
 	pthread_t thread;
 

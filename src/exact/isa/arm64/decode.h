@@ -166,6 +166,12 @@ static inline bool loads_sigreturn(const uint8_t *bytes)
  * Whether the first loads what the second moves to it. */
 bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t *setter);
 
+static inline bool is_pop(const uint8_t *bytes)
+{
+	(void)bytes;
+	return false;
+}
+
 /*
  * How Go goes back to the code that a signal has preempted: by ret x27, or in older versions by
  * add sp, sp, #N and br x27. `earlier` can be NULL.

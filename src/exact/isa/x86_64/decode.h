@@ -146,6 +146,13 @@ static inline bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t
 	return false;
 }
 
+static inline bool is_pop(const uint8_t *bytes)
+{
+	uint8_t opcode = bytes[(bytes[0] & 0xf0) == 0x40];
+
+	return (opcode & ~7) == 0x58 || opcode == 0x8f;
+}
+
 /* Go's preemption ends in a plain return here. */
 static inline bool returns_from_preemption(const uint8_t *earlier, const uint8_t *last)
 {
