@@ -12,6 +12,15 @@ pytestmark = [needs_exact, needs_valgrind]
 CALLGRIND = ["--tool=callgrind", "--callgrind-out-file=out"]
 CACHEGRIND = ["--tool=cachegrind", "--cachegrind-out-file=out"]
 FUNCTIONS = ["work", "bench_inner", "bench_outer", "walk"]
+SHAPES = [
+    "returns",
+    "jumps_to_a_return",
+    "jumps_by_register",
+    "calls",
+    "branches",
+    "asks_the_cpu",
+    "asks_the_kernel",
+]
 
 
 @pytest.fixture
@@ -132,6 +141,18 @@ def test_requests_dump_zero_and_toggle(both, client, flag):
 def test_functions_dump_and_zero(both, client, flag):
     files = both(*CALLGRIND, f"{flag}=bench_outer", client, "calls")(work_by_part)
     assert len(files) == (1 if flag == "--zero-before" else 6)
+
+
+@pytest.mark.parametrize("function", SHAPES)
+@pytest.mark.slow
+def test_a_function_that_begins_with_a_branch_is_one_call(both, program, function):
+    def totals(grinder):
+        """Valgrind leaves out the block that exits."""
+        return [part.total["Ir"] for part in parts_of(grinder.folder / "out")][:-1]
+
+    flags = ["--combine-dumps=yes", f"--dump-after={function}", f"--toggle-collect={function}"]
+    parts = both(*CALLGRIND, *flags, program("grind_shapes.S", "-g"))(totals)
+    assert len(parts) >= 3 and all(parts)
 
 
 def test_the_return_that_ends_a_part_reads_once(both, client):

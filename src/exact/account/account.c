@@ -65,23 +65,22 @@ void account_instruction(struct task *task, uint64_t pc, struct facts facts, int
 		sampling_instruction(task, pc, times);
 }
 
-void account_after_hits(struct task *task, uint64_t pc, struct facts facts, int times)
+void account_after_hits(struct task *task, struct deferred instruction)
 {
 	if (task->account.hits.count)
-		task->account.deferred = (__typeof__(task->account.deferred)){ pc, facts, times };
+		VEC_PUSH(&task->account.deferred, instruction);
 	else
-		account_instruction(task, pc, facts, times);
+		account_instruction(task, instruction.pc, instruction.facts, instruction.times);
 }
 
 void account_take_deferred(struct task *task)
 {
-	__typeof__(task->account.deferred) deferred = task->account.deferred;
-
-	task->account.deferred.times = 0;
-	if (deferred.times)
-		account_instruction(task, deferred.pc, deferred.facts, deferred.times);
-	if (deferred.times < 0)
-		logged_repeat(task, deferred.pc);
+	VEC_EACH(deferred, &task->account.deferred) {
+		account_instruction(task, deferred->pc, deferred->facts, deferred->times);
+		if (deferred->is_repeated)
+			logged_repeat(task, deferred->pc);
+	}
+	task->account.deferred.count = 0;
 }
 
 static struct weight weight_of(const struct facts *facts, unsigned length)
@@ -125,13 +124,16 @@ static void settle_block(struct task *task, const struct block_copy *block, int6
 	int64_t first = done < 0 ? block->length + done : 0, end = done < 0 ? block->length : done;
 	uint64_t pc = block->pc;
 
-	if (done < 0 && task->exact->counting == COUNT_DOWN && !task->account.hits.count) {
+	/* One that has paid and run to its end may still have to look for a sample. */
+	if (done <= 0 && task->exact->counting == COUNT_DOWN && !task->account.hits.count) {
 		sampling_catch_up(task, block, (unsigned)-done);
 		return;
 	}
 	for (int64_t i = 0; i < MIN(end, block->length); pc += block->facts[i++].length)
 		if (i >= first)
-			account_after_hits(task, pc, block->facts[i], done < 0 ? -1 : 1);
+			account_after_hits(task, (struct deferred){ pc, block->facts[i],
+								    done < 0 ? -1 : 1,
+								    .is_repeated = done < 0 });
 }
 
 void account_pay(struct task *task, struct weight pending)
@@ -148,11 +150,14 @@ void account_settle(struct task *task, const struct location *location)
 	if (task->exact->counting == COUNT_TOTALS) {
 		if (task->account.hits.count && pending.instructions == -1)
 			account_after_hits(
-				task, location->pc,
-				(struct facts){ .flags = pending.branches ? FACT_BRANCH : 0 }, -1);
+				task,
+				(struct deferred){ location->pc,
+						   { .flags = pending.branches ? FACT_BRANCH : 0 },
+						   -1,
+						   .is_repeated = true });
 		else
 			account_pay(task, pending);
-	} else if ((pending.instructions || is_prepaid) &&
+	} else if ((pending.instructions || is_prepaid || task->exact->counting == COUNT_DOWN) &&
 		   account_find_block(task, location->code, &block)) {
 		call_tree_charge(task, is_prepaid ? -(int64_t)block.length : 0);
 		settle_block(task, &block, pending.instructions);
@@ -433,6 +438,7 @@ void account_close(struct task *task)
 	map_free(&account->per_address);
 	strand_free(&account->strand);
 	VEC_FREE(&account->hits);
+	VEC_FREE(&account->deferred);
 }
 
 void results_free(struct results *results)

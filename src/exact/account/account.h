@@ -11,7 +11,7 @@ void account_settle(struct task *task, const struct location *location);
 /* The same for one that has come to an exit. */
 void account_pay(struct task *task, struct weight pending);
 /* As account_instruction(), but after the hits that the task has, if any. */
-void account_after_hits(struct task *task, uint64_t pc, struct facts facts, int times);
+void account_after_hits(struct task *task, struct deferred instruction);
 /* Empties the task's counters into its account. */
 void account_harvest(struct task *task);
 /* Into its counters, as it must be before the task is moved into or out of its scope. */
@@ -27,7 +27,7 @@ void account_abandon_regions(struct task *task);
 void account_fork(struct task *child, struct task *parent);
 struct exact_thread account_thread(const struct task *task, struct costs costs);
 void account_close(struct task *task);
-/* Takes in the instruction that had to wait for the task's hits. */
+/* Takes in the instructions that had to wait for the task's hits. */
 void account_take_deferred(struct task *task);
 /* Appends what it has counted since it last did, if that is anything. After a harvest. */
 void account_take_part(struct task *task, part_list *parts);

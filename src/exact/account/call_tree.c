@@ -178,23 +178,41 @@ bool call_tree_take_call(struct task *task, uint64_t callee)
 	return is_counted;
 }
 
+static void make_room(struct task *task, uint64_t pc)
+{
+	frames_make_room(task);
+	if (room_of(task))
+		return;
+	frames_save(task);
+	frames_restore(task, pc);
+}
+
+static void move_to_callee(struct task *task, uint64_t callee)
+{
+	struct frame call = frames_innermost(task);
+
+	*slot32(task, SLOT_CONTEXT) =
+		get_node(task, node_of(task, call.context)->context, call.return_pc, callee);
+}
+
 void call_tree_enter(struct task *task, uint64_t callee)
 {
 	bool is_called = *slot32(task, SLOT_CONTEXT) == NODE_PENDING;
 
-	frames_make_room(task);
-	if (!room_of(task)) {
-		frames_save(task);
-		frames_restore(task, callee);
-		if (is_called)
-			*slot32(task, SLOT_CONTEXT) = NODE_PENDING;
-	}
+	make_room(task, callee);
 	if (!is_called)
 		return;
-	struct frame call = frames_innermost(task);
-	*slot32(task, SLOT_CONTEXT) =
-		get_node(task, node_of(task, call.context)->context, call.return_pc, callee);
+	move_to_callee(task, callee);
 	call_tree_count_call(task);
+}
+
+void call_tree_reenter(struct task *task, uint64_t callee)
+{
+	if (!task_has_hook(task, HOOKS_CONTEXTS) ||
+	    node_of(task, *slot32(task, SLOT_CONTEXT))->callee == callee)
+		return;
+	make_room(task, callee);
+	move_to_callee(task, callee);
 }
 
 void call_tree_charge(struct task *task, int64_t instructions)

@@ -140,18 +140,43 @@ static void start(struct task *task, uint64_t pc, uint64_t sp)
 	frames_restore(task, pc);
 }
 
-void frames_settle(struct task *task, uint64_t pc, uint64_t sp, bool is_before_ending)
+void frames_settle(struct task *task, uint64_t pc, uint64_t sp)
 {
 	if (!task_has_hook(task, ~0u))
 		return;
 	if (!task->account.strand_runs)
 		start(task, pc, sp);
-	size_t depth = depth_of(task);
 	set_scope(task, scope_of(task));
-	if (is_before_ending && depth && frames_of(task)[depth].address == sp)
-		pop_to(task, depth - 1);
 	if (*slot32(task, SLOT_CONTEXT) == NODE_PENDING)
 		call_tree_enter(task, pc);
+}
+
+void frames_undo_call(struct task *task, uint64_t address, uint64_t return_pc)
+{
+	struct frame top = frames_innermost(task);
+
+	if (top.address == address && top.return_pc == return_pc)
+		pop_to(task, depth_of(task) - 1);
+}
+
+/* The frame is still there. Its context is lost, so the return is taken back from the caller's. */
+void frames_undo_return(struct task *task, uint64_t address, uint64_t link)
+{
+	size_t depth = depth_of(task);
+	struct frame *top = &frames_of(task)[depth], *ended = top + 1;
+
+	/* Where a call leaves the stack pointer as it is, the caller's can have that address too.
+	 */
+	if (ended->address != address ||
+	    (top->address == address && (top->return_pc == link || ended->return_pc != link)))
+		return;
+	ended->context = *slot32(task, SLOT_CONTEXT);
+	set_depth(task, depth + 1);
+}
+
+void frames_reenter_scope(struct task *task, uint64_t frame)
+{
+	set_scope(task, scope_of(task) ?: frame);
 }
 
 /* Frames that were left with no return lie below the stack pointer of a later call. */

@@ -29,18 +29,13 @@ static bool is_active(const struct strand *strand, uint64_t frame, uint32_t func
 	return false;
 }
 
-void hits_enter(struct task *task, uint64_t pc, uint64_t frame, const struct switch_hit *arguments)
+/* With no `arguments` it queues no hit. */
+static void activate(struct task *task, uint64_t pc, uint64_t frame,
+		     const struct switch_hit *arguments)
 {
 	const place_list *places = &task->space->code_map.places;
 	struct strand *strand = &task->account.strand;
-	struct switch_hit hit = *arguments;
-	unsigned tags = places_tags(places, pc);
 
-	if (tags & PLACE_SCHEDULER) {
-		if (!FRAME_GAP && !task->account.is_yielding && !(tags & PLACE_SCOPE))
-			frames_shelter(task, frame, true);
-		task->account.is_yielding = true;
-	}
 	for (size_t i = places_from(places, pc); i < places->count && places->items[i].pc == pc;
 	     i++) {
 		const struct place *place = &places->items[i];
@@ -49,6 +44,9 @@ void hits_enter(struct task *task, uint64_t pc, uint64_t frame, const struct swi
 			continue;
 		VEC_PUSH(&strand->activations,
 			 (struct activation){ frame, place->function, false });
+		if (!arguments)
+			continue;
+		struct switch_hit hit = *arguments;
 		hit.place = SWITCH_ENTRY;
 		hit.function = place->function;
 		hit.address = pc;
@@ -56,6 +54,23 @@ void hits_enter(struct task *task, uint64_t pc, uint64_t frame, const struct swi
 		VEC_LAST(&task->account.hits).frame = frame;
 	}
 	hits_publish(task);
+}
+
+void hits_enter(struct task *task, uint64_t pc, uint64_t frame, const struct switch_hit *arguments)
+{
+	unsigned tags = places_tags(&task->space->code_map.places, pc);
+
+	if (tags & PLACE_SCHEDULER) {
+		if (!FRAME_GAP && !task->account.is_yielding && !(tags & PLACE_SCOPE))
+			frames_shelter(task, frame, true);
+		task->account.is_yielding = true;
+	}
+	activate(task, pc, frame, arguments);
+}
+
+void hits_reenter(struct task *task, uint64_t pc, uint64_t frame)
+{
+	activate(task, pc, frame, NULL);
 }
 
 void hits_return(struct task *task, struct range dead)

@@ -4,6 +4,7 @@ sources += files(
   'frames.c',
   'hits.c',
   'logged.c',
+  'midway.c',
   'mix.c',
   'records.c',
   'sampling.c',

@@ -23,8 +23,12 @@ void frames_open(struct task *task);
 /* Moves the running strand from the area to `account.strand`, and back. */
 void frames_save(struct task *task);
 void frames_restore(struct task *task, uint64_t pc);
-/* For a task that goes on at `pc`: undoes or completes a hook that it was taken out of. */
-void frames_settle(struct task *task, uint64_t pc, uint64_t sp, bool is_before_ending);
+/* For a task that goes on at `pc`: completes a hook that it was taken out of. */
+void frames_settle(struct task *task, uint64_t pc, uint64_t sp);
+/* For one that is about to make that call or return, if its hook has run already. */
+void frames_undo_call(struct task *task, uint64_t address, uint64_t return_pc);
+void frames_undo_return(struct task *task, uint64_t address, uint64_t link);
+void frames_reenter_scope(struct task *task, uint64_t frame);
 void frames_push(struct task *task, uint64_t address, uint64_t return_pc);
 void frames_shelter(struct task *task, uint64_t frame, bool sheltered);
 /* Gives the depth and `had_scope` of a visit that begins now. The second ends what came since. */
@@ -47,6 +51,7 @@ struct frame frames_innermost(struct task *task);
 struct arrival_state {
 	uint64_t pc, sp;
 	uint64_t goroutine; /* the register in which Go would have it */
+	uint64_t link;	    /* where a return would lead, if a register tells that */
 };
 
 /* For a leap that is under way, if there is one. */
@@ -59,6 +64,12 @@ void strands_stray_return(struct task *task, const struct arrival_state *at);
 void strands_signal(struct task *task, const struct arrival_state *handler,
 		    const struct arrival_state *interrupted, struct range stack);
 void strands_fork(struct task *child, struct task *parent);
+
+/* midway.c. For a task that has just been given its own registers, which are `at`. */
+struct location;
+void midway_settle(struct task *task, const struct location *location, struct arrival_state at);
+/* As strands_leap(), for a task that has paid for nothing from `at` on. */
+void midway_leap(struct task *task, struct arrival_state at);
 
 /* suspended.c. A strand is kept under the key of its stack. */
 uint64_t stack_key(const struct stack *stack);
@@ -98,6 +109,8 @@ void visits_rejoin(struct space *space, struct strand *strand);
 
 /* call_tree.c. Moves the context to a function that has been called or jumped to. */
 void call_tree_enter(struct task *task, uint64_t callee);
+/* Moves it back to one that has just returned, with no call. */
+void call_tree_reenter(struct task *task, uint64_t callee);
 void call_tree_count_call(struct task *task);
 /* Takes back the call that has just led to `callee`. False if none was counted. */
 bool call_tree_take_call(struct task *task, uint64_t callee);
@@ -128,6 +141,8 @@ void sampling_arm(struct task *task);
 
 /* hits.c. These queue hits, which the tracer passes on at the task's next stop. */
 void hits_enter(struct task *task, uint64_t pc, uint64_t frame, const struct switch_hit *arguments);
+/* Takes back the end of a call, with no hit now or at its next end. */
+void hits_reenter(struct task *task, uint64_t pc, uint64_t frame);
 /* For the calls of switches' functions whose frame addresses are in the range. */
 void hits_return(struct task *task, struct range dead);
 void hits_queue(struct task *task, const struct switch_hit *hit);

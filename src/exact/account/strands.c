@@ -216,7 +216,8 @@ static void follow_shrunk_stack(struct task *task, const struct arrival_state *t
 	if (!home || !home->goroutine || (to->sp >= home->lowest && to->sp <= home->highest))
 		return;
 	struct stack now =
-		go_stack(task->space, &(struct arrival_state){ to->pc, to->sp, home->goroutine });
+		go_stack(task->space,
+			 &(struct arrival_state){ to->pc, to->sp, .goroutine = home->goroutine });
 	if (!now.goroutine)
 		return;
 	frames_save(task);

@@ -1,4 +1,4 @@
-/* Which memory an instruction reads and writes. Only the model needs this much of the decoder. */
+/* Which memory an instruction reads and writes. A plain count needs none of this. */
 #pragma once
 
 #include <stdbool.h>
@@ -38,3 +38,5 @@ struct operands {
 
 /* Of an instruction that decode() has accepted. */
 void decode_operands(const uint8_t *bytes, unsigned length, struct operands *operands);
+/* The constant that it adds to the stack pointer, or 0. */
+int64_t stack_change_of(const uint8_t *bytes, unsigned length);

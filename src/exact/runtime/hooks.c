@@ -130,7 +130,9 @@ static bool follow_leap(char *area)
 	uint64_t from = *area64(area, SLOT_LEAP_FROM), to = *area64(area, SLOT_SP);
 	enum leap leap = *area32(area, SLOT_LEAP);
 
-	if (!from || leap >= LEAP_SHIFT)
+	/* Midway, it may have yet to pop the frames that it ends. */
+	if (!from || leap >= LEAP_SHIFT ||
+	    (leap == LEAP_JUMP && *area32(area, SLOT_HOOK) == HOOK_LEAP_MIDWAY))
 		return !from;
 	if (stack->left_at && ends_visit(area, stack, from, to)) {
 		*area64(area, SLOT_LEAP_FROM) = 0;

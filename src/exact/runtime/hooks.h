@@ -54,7 +54,7 @@ enum hook {
 	HOOK_AWAITED_RETURN,
 	HOOK_STRAY_RETURN, /* it is not that of the innermost frame */
 	HOOK_LEAP,
-	HOOK_LEAP_MIDWAY, /* the instruction that completes it is in another block */
+	HOOK_LEAP_MIDWAY, /* its block ends before the first branch */
 };
 
 /* Follows a hook's jump to the runtime. The code to go on at comes before it. */

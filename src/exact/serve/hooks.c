@@ -36,6 +36,9 @@ bool hooks_answer(struct task *task)
 		state = machine_hook_state(task, hook);
 		strands_stray_return(task, &state);
 		break;
+	case HOOK_LEAP_MIDWAY:
+		midway_leap(task, machine_hook_state(task, hook));
+		break;
 	default:
 		state = machine_hook_state(task, hook);
 		strands_leap(task, &state);

@@ -33,7 +33,7 @@ static void arrive_at(struct task *task, const struct translation *place)
 {
 	logged_leave(task, place->pc, NULL);
 	account_pay(task, place->pending);
-	frames_settle(task, place->pc, *slot64(task, SLOT_SP), false);
+	frames_settle(task, place->pc, *slot64(task, SLOT_SP));
 }
 
 static bool go_on_at(struct task *task, const struct translation *place)
@@ -50,7 +50,7 @@ static bool carry_out(struct task *task, const struct translation *special)
 	if (special->verdict == VERDICT_REGION_END)
 		mark_region(task, false);
 	logged_fetch(task, special->pc, special->facts.length);
-	account_after_hits(task, special->pc, special->facts, 1);
+	account_after_hits(task, (struct deferred){ special->pc, special->facts, .times = 1 });
 	if (special->verdict == VERDICT_REGION_BEGIN)
 		mark_region(task, true);
 	if (special->verdict == VERDICT_CPU_QUERY)

@@ -8,6 +8,14 @@
 #include "exact/state/strand.h"
 #include "exact/translate/translator.h"
 
+/* An instruction that is accounted only after its task's hits. */
+struct deferred {
+	uint64_t pc;
+	struct facts facts;
+	int times;
+	bool is_repeated; /* it is in the log, and will be there again */
+};
+
 /* What a task has done, apart from what is still in its counters. */
 struct account {
 	struct weight executed;
@@ -28,12 +36,7 @@ struct account {
 	bool is_muted;
 	struct costs dumped;
 	VEC(struct queued_hit) hits;
-	/* An instruction that is accounted only after those. */
-	struct {
-		uint64_t pc;
-		struct facts facts;
-		int times;
-	} deferred;
+	VEC(struct deferred) deferred;
 };
 
 /* See account/logged.h. */

@@ -13,37 +13,45 @@ static const struct instruction *last_stack_load(const struct block *block)
 	return NULL;
 }
 
-/* The bytes of the one before, or NULL if the unit lacks that. */
-static const uint8_t *bytes_before(const struct unit *unit, const struct instruction *at)
-{
-	return at > unit->instructions && instruction_end(at - 1) == at->pc ? at[-1].bytes : NULL;
-}
-
-static enum stack_load kind_of_load(const struct unit *unit, const struct instruction *load)
-{
-	const uint8_t *earlier = bytes_before(unit, load);
-
-	return earlier && loads_stack_pointer_for(earlier, load->bytes) ? STACK_FROM_MEMORY
-									: load->shape.stack_load;
-}
-
 /* Gives how many it has, which for code that may change is no more than the page holds. */
-static size_t read_ahead(const struct unit *unit, uint64_t pc, uint8_t bytes[LOOKAHEAD])
+static size_t read_code(const struct unit *unit, uint64_t pc, uint8_t *bytes, size_t wanted)
 {
 	struct code_source *source = unit->cache->config.source;
 	struct code_page page;
 	size_t size = 0;
 
-	while (size < LOOKAHEAD &&
+	while (size < wanted &&
 	       (unit->source.trust == TRUST_FIXED || page_of(pc + size) == page_of(unit->pc)) &&
 	       source->page(source, page_of(pc + size), &page) == VERDICT_READY) {
 		size_t offset = (pc + size) % CODE_PAGE_SIZE,
-		       more = MIN(LOOKAHEAD - size, CODE_PAGE_SIZE - offset);
+		       more = MIN(wanted - size, CODE_PAGE_SIZE - offset);
 
 		memcpy(bytes + size, page.bytes + offset, more);
 		size += more;
 	}
 	return size;
+}
+
+/* The bytes of the one before, or NULL if they are not known. A stop can begin a unit anywhere. */
+static const uint8_t *bytes_before(const struct unit *unit, const struct instruction *at,
+				   uint8_t room[LONGEST_INSTRUCTION])
+{
+	if (at > unit->instructions && instruction_end(at - 1) == at->pc)
+		return at[-1].bytes;
+	return INSTRUCTION_ALIGNMENT == LONGEST_INSTRUCTION &&
+			       read_code(unit, at->pc - LONGEST_INSTRUCTION, room,
+					 LONGEST_INSTRUCTION)
+		       ? room
+		       : NULL;
+}
+
+static enum stack_load kind_of_load(const struct unit *unit, const struct instruction *load)
+{
+	uint8_t room[LONGEST_INSTRUCTION];
+	const uint8_t *earlier = bytes_before(unit, load, room);
+
+	return earlier && loads_stack_pointer_for(earlier, load->bytes) ? STACK_FROM_MEMORY
+									: load->shape.stack_load;
 }
 
 /* The call, return or jump that control falls through to. */
@@ -59,7 +67,7 @@ struct way_out {
 static struct way_out way_out_from(const struct unit *unit, uint64_t pc)
 {
 	uint8_t bytes[LOOKAHEAD] = { 0 };
-	size_t size = read_ahead(unit, pc, bytes);
+	size_t size = read_code(unit, pc, bytes, LOOKAHEAD);
 	struct way_out way = { SHAPE_PLAIN, .is_straight = true };
 	struct shape shape;
 
@@ -88,18 +96,11 @@ static struct way_out way_out_after(const struct unit *unit, const struct instru
 	return way;
 }
 
-/* Of the blocks that control falls through, as far as the unit has them. */
-static struct block *last_in_line(struct block *block)
-{
-	while (block->ending == SHAPE_PLAIN && block->has_next && block->next.block &&
-	       block->next.block->length && block->next.block->pc > block->pc)
-		block = block->next.block;
-	return block;
-}
-
 static bool ends_preemption(const struct unit *unit, const struct block *block)
 {
-	return block->length && returns_from_preemption(bytes_before(unit, block_last(block)),
+	uint8_t room[LONGEST_INSTRUCTION];
+
+	return block->length && returns_from_preemption(bytes_before(unit, block_last(block), room),
 							block_last(block)->bytes);
 }
 
@@ -132,8 +133,6 @@ static void place_leap(const struct unit *unit, struct block *block)
 		return;
 	block->hooks.leap =
 		kind == STACK_SHIFTED ? LEAP_SHIFT : leap_by(kind, way_out_after(unit, load));
-	if (kind == STACK_FROM_REGISTER && block->hooks.leap == LEAP_JUMP)
-		block = last_in_line(block);
 	block->hooks.ends_leap = true;
 }
 

@@ -139,6 +139,11 @@ static inline bool counts_heat(const struct unit *unit, const struct block *bloc
 	       (block->is_target || block->instructions == unit->instructions);
 }
 
+static inline enum hook leap_hook(enum shape_kind ending)
+{
+	return ending >= SHAPE_CONDITIONAL ? HOOK_LEAP : HOOK_LEAP_MIDWAY;
+}
+
 /* An architecture provides the rest. First, what a unit has before its blocks, and after them. */
 void write_entry(struct writer *writer);
 void write_tail(struct writer *writer);

@@ -1,6 +1,7 @@
 /* Between a thread's registers in the cache and the program's own. */
 #include "exact/account/account.h"
 #include "exact/account/logged.h"
+#include "exact/account/stacks.h"
 #include "exact/control/machine.h"
 #include "exact/control/registers.h"
 #include "exact/control/timeouts.h"
@@ -152,7 +153,7 @@ static bool recover(struct task *task)
 		     location.state & STATE_IN_RECORD && !sums(task)
 			     ? &(struct log_cut){ .pc = location.pc }
 			     : NULL);
-	hooks_settle(task, &location);
+	midway_settle(task, &location, hooks_state_of(&task->registers));
 	recover_call(task, location.state, code);
 	return true;
 }
@@ -273,7 +274,7 @@ void machine_enter(struct task *task)
 	bool continuing = restart_transfer(task, &registers);
 	uint64_t end = registers.pc + (restarts ? SYSCALL_SIZE : 0);
 
-	frames_settle(task, registers.pc, registers.sp, false);
+	frames_settle(task, registers.pc, registers.sp);
 	fill_area(task);
 	*slot32(task, SLOT_PARKED) = restarts || continuing ? PARKED_IN_DOUBT : 0;
 	if (restarts || continuing) {

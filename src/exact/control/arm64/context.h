@@ -28,8 +28,8 @@ void registers_set_call_number(const struct task *task, int number);
 /* Gives the task those that the runtime has saved in its area, if it has. */
 void restore_saved_vectors(struct task *task);
 
-/* hooks.c. Settles the count of a task that has just been given its own registers. */
-void hooks_settle(struct task *task, const struct location *location);
+/* hooks.c */
+struct arrival_state hooks_state_of(const struct user_regs_struct *registers);
 void hooks_enter_handler(struct task *task, const struct user_regs_struct *before);
 
 /* restart.c. For a task that is stopped just out of the runtime's svc, or at it. */

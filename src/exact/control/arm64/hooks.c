@@ -15,23 +15,10 @@ static const uint64_t *saved_registers(const struct task *task)
 	return slot64(task, SLOT_REGISTERS);
 }
 
-/* A call leaves the stack pointer as it is, so that alone cannot tell whether it has been made. */
-static bool is_before_its_call(struct task *task, const struct location *location)
+struct arrival_state hooks_state_of(const struct user_regs_struct *registers)
 {
-	return task_has_hook(task, HOOKS_FRAMES) && location->pending.instructions < 0 &&
-	       frames_innermost(task).return_pc == location->pc + LONGEST_INSTRUCTION;
-}
-
-void hooks_settle(struct task *task, const struct location *location)
-{
-	struct arrival_state state = { location->pc, machine_sp(task),
-				       task->registers.regs[GOROUTINE] };
-
-	if (location->state & STATE_UNCOUNTED)
-		call_tree_count_call(task);
-	frames_settle(task, state.pc, state.sp, is_before_its_call(task, location));
-	account_settle(task, location);
-	strands_leap(task, &state);
+	return (struct arrival_state){ registers->pc, registers->sp, registers->regs[GOROUTINE],
+				       registers->regs[LINK] };
 }
 
 void hooks_enter_handler(struct task *task, const struct user_regs_struct *before)
@@ -52,7 +39,7 @@ void hooks_enter_handler(struct task *task, const struct user_regs_struct *befor
 struct arrival_state machine_hook_state(const struct task *task, enum hook hook)
 {
 	const uint64_t *saved = saved_registers(task);
-	struct arrival_state state = { saved[LINK], saved[SP], saved[GOROUTINE] };
+	struct arrival_state state = { saved[LINK], saved[SP], saved[GOROUTINE], saved[LINK] };
 	struct location location = { 0 };
 
 	if (hook == HOOK_STRAY_RETURN)

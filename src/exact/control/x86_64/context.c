@@ -187,21 +187,6 @@ static void restore_registers(struct task *task, uint32_t state)
 		*register_numbered(registers, saved[i][0]) = *slot64(task, saved[i][1]);
 }
 
-static void settle_hooks(struct task *task, const struct location *location)
-{
-	const struct user_regs_struct *registers = &task->registers;
-
-	if (location->state & STATE_UNCOUNTED)
-		call_tree_count_call(task);
-	frames_settle(task, location->pc, registers->rsp, location->pending.instructions < 0);
-	account_settle(task, location);
-	if (*slot64(task, SLOT_LEAP_FROM))
-		strands_leap(task, &(struct arrival_state){
-					   location->pc,
-					   sp_after_pops(task, location->pc, registers->rsp),
-					   registers->r14 });
-}
-
 static bool recover(struct task *task)
 {
 	struct user_regs_struct *registers = &task->registers;
@@ -218,7 +203,9 @@ static bool recover(struct task *task)
 		     location.state & STATE_IN_RECORD
 			     ? &(struct log_cut){ location.pc, registers->rdi }
 			     : NULL);
-	settle_hooks(task, &location);
+	midway_settle(
+		task, &location,
+		(struct arrival_state){ location.pc, registers->rsp, .goroutine = registers->r14 });
 	if (location.state & STATE_SYSCALL)
 		registers->rip -= SYSCALL_SIZE;
 	if (location.state & STATE_SYSCALL_DONE) {
@@ -302,7 +289,7 @@ void machine_enter(struct task *task)
 	bool continuing = restart_transfer(task, &registers);
 	bool in_syscall = is_interrupted(&registers);
 
-	frames_settle(task, registers.rip, registers.rsp, false);
+	frames_settle(task, registers.rip, registers.rsp);
 	*slot64(task, SLOT_STOLEN) = registers.r11;
 	*slot64(task, SLOT_TEMP) = registers.rcx;
 	*slot64(task, SLOT_TARGET) = registers.rip;

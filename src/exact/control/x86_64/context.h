@@ -37,6 +37,3 @@ void restart_if_spurious(struct task *task, bool was_stopped);
 bool restart_transfer(struct task *task, struct user_regs_struct *registers);
 /* Adds the outcome of that to the program's own call. */
 void restart_merge_transfer(struct task *task, const struct user_regs_struct *rest);
-
-/* hooks.c. A throw takes its handler's address from the stack that it has unwound to. */
-uint64_t sp_after_pops(const struct task *task, uint64_t pc, uint64_t sp);

@@ -4,20 +4,9 @@
 
 #include <string.h>
 
-#define POP_LOW_REGISTER 0x58
 #define SLOT_R14 (SLOT_R12 + 16)
 /* rol rdi by 3, 13, 61 and 51, which comes before xchg rbx, rbx */
 #define CLIENT_PREAMBLE "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33"
-
-uint64_t sp_after_pops(const struct task *task, uint64_t pc, uint64_t sp)
-{
-	uint8_t opcode;
-
-	return space_read(task->space, pc, &opcode, 1) && (opcode & ~7) == POP_LOW_REGISTER &&
-			       opcode != POP_LOW_REGISTER + RSP
-		       ? sp + 8
-		       : sp;
-}
 
 struct arrival_state machine_hook_state(const struct task *task, enum hook hook)
 {
@@ -33,8 +22,6 @@ struct arrival_state machine_hook_state(const struct task *task, enum hook hook)
 	if (!locate_exit(task, *slot64(task, SLOT_EXIT), &location))
 		task_refuse_damage(task);
 	state.pc = location.pc;
-	if (hook == HOOK_LEAP_MIDWAY)
-		state.sp = sp_after_pops(task, state.pc, state.sp);
 	return state;
 }
 

@@ -10,6 +10,7 @@ struct access {
 	uint32_t word;
 	struct memory_operand *memory;
 	bool writes_back;
+	int64_t step; /* what that adds to the base, if it is a constant */
 };
 
 static bool is_of_vectors(uint32_t word)
@@ -26,6 +27,7 @@ static unsigned scale_of(uint32_t word)
 static void set_indexing(struct access *access, unsigned mode, int64_t offset)
 {
 	access->writes_back = mode & 1;
+	access->step = access->writes_back ? offset : 0;
 	access->memory->displacement = mode == 1 ? 0 : offset;
 }
 
@@ -221,10 +223,18 @@ static const struct addressing {
 	{ 0, 0, atomic },
 };
 
+static const struct addressing *addressing_of(uint32_t word)
+{
+	const struct addressing *row = addressings;
+
+	while ((word & row->mask) != row->value)
+		row++;
+	return row;
+}
+
 void decode_operands(const uint8_t *bytes, unsigned length, struct operands *operands)
 {
-	struct access access = { word_at(bytes), operands->memory, false };
-	const struct addressing *row = addressings;
+	struct access access = { word_at(bytes), .memory = operands->memory };
 	enum reg base = register_of(access.word, RN);
 	struct shape shape = { 0 };
 
@@ -234,8 +244,7 @@ void decode_operands(const uint8_t *bytes, unsigned length, struct operands *ope
 						  1u << register_of(access.word, RD) };
 	if (!(shape.facts.flags & (FACT_LOAD | FACT_STORE)))
 		return;
-	while ((access.word & row->mask) != row->value)
-		row++;
+	const struct addressing *row = addressing_of(access.word);
 	access.memory->form = (struct address_form){ base, NO_REGISTER, .scale = 1 };
 	access.memory->only_writes = !(shape.facts.flags & FACT_LOAD);
 	access.memory->size = (uint16_t)row->describe(&access);
@@ -247,4 +256,21 @@ void decode_operands(const uint8_t *bytes, unsigned length, struct operands *ope
 						      (uint32_t)(row->describe == pair)
 							      << register_of(access.word, RA);
 	operands->changed |= (uint32_t)access.writes_back << base;
+}
+
+int64_t stack_change_of(const uint8_t *bytes, unsigned length)
+{
+	uint32_t word = word_at(bytes);
+	struct memory_operand memory;
+	struct access access = { word, .memory = &memory };
+	struct shape shape = { 0 };
+
+	/* add or sub sp, sp, #N */
+	if ((word & 0xbf8003ff) == 0x910003ff)
+		return (bits_of(word, 30, 1) ? -1 : 1) *
+		       ((int64_t)bits_of(word, 10, 12) << 12 * bits_of(word, 22, 1));
+	decode(bytes, length, &shape);
+	if (shape.facts.flags & (FACT_LOAD | FACT_STORE) && register_of(word, RN) == SP)
+		addressing_of(word)->describe(&access);
+	return access.step;
 }

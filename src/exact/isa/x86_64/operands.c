@@ -103,12 +103,15 @@ static void add_memory(struct operands *operands, struct memory_operand memory)
 static int16_t constant_added(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *all)
 {
 	bool adds = in->mnemonic == ZYDIS_MNEMONIC_ADD;
+	int64_t change = 0;
 
-	if ((!adds && in->mnemonic != ZYDIS_MNEMONIC_SUB) || in->operand_width != 64 ||
-	    all[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
-		return 0;
-	int64_t change = adds ? all[1].imm.value.s : -all[1].imm.value.s;
-	return change == (int16_t)change ? (int16_t)change : 0;
+	if ((adds || in->mnemonic == ZYDIS_MNEMONIC_SUB) &&
+	    all[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		change = adds ? all[1].imm.value.s : -all[1].imm.value.s;
+	if (in->mnemonic == ZYDIS_MNEMONIC_LEA && all[1].mem.base == all->reg.value &&
+	    !all[1].mem.index)
+		change = all[1].mem.disp.value;
+	return in->operand_width == 64 && change == (int16_t)change ? (int16_t)change : 0;
 }
 
 static void note_change(struct operands *operands, const ZydisDecodedInstruction *in,
@@ -163,4 +166,12 @@ void decode_operands(const uint8_t *bytes, unsigned length, struct operands *ope
 		operands->changed |= 1 << RSI | 1 << RDI;
 	operands->changes_fs |= in.mnemonic == ZYDIS_MNEMONIC_WRFSBASE;
 	operands->repeats = repeats(&in, operands);
+}
+
+int64_t stack_change_of(const uint8_t *bytes, unsigned length)
+{
+	struct operands operands;
+
+	decode_operands(bytes, length, &operands);
+	return operands.stack_change;
 }

@@ -150,8 +150,7 @@ void write_end_hooks(struct writer *writer, const struct block *block)
 
 	if (block->hooks.ends_leap) {
 		take_scratch(writer);
-		write_detour(writer, OP_JUMP,
-			     block->ending > SHAPE_CONDITIONAL ? HOOK_LEAP : HOOK_LEAP_MIDWAY);
+		write_detour(writer, OP_JUMP, leap_hook(block->ending));
 	}
 	if (flags & HOOKS_FRAMES && is_call(block->ending))
 		write_frame_push(writer, instruction_end(block_last(block)),

@@ -269,8 +269,7 @@ void write_end_hooks(struct writer *writer, const struct block *block)
 
 	if (block->hooks.ends_leap) {
 		mark(writer, 0);
-		write_detour(writer,
-			     block->ending > SHAPE_CONDITIONAL ? HOOK_LEAP : HOOK_LEAP_MIDWAY);
+		write_detour(writer, leap_hook(block->ending));
 	}
 	if (flags & HOOKS_FRAMES && is_call(block->ending))
 		write_frame_push(writer, instruction_end(block_last(block)));

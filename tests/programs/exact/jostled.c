@@ -1,0 +1,80 @@
+/* For jostle.c: each kind of call, return and change of stack, in as little code as will do. */
+#include "stack_routines.h"
+
+#include <setjmp.h>
+#include <signal.h>
+#include <tally.h>
+
+#define ROUNDS 100
+#define STACK_SIZE 65536
+
+static __attribute__((aligned(16))) char borrowed[STACK_SIZE], own[STACK_SIZE];
+static void *stacks[2], *coroutine, *handler;
+static jmp_buf landing;
+
+FUNCTION void empty(void)
+{
+}
+
+FUNCTION static void jumps_on(void)
+{
+	empty();
+}
+
+FUNCTION static void recurses(int depth)
+{
+	if (depth)
+		recurses(depth - 1);
+	KEEP_FRAME();
+}
+
+FUNCTION static void throws(void)
+{
+	throw_to(&handler);
+	KEEP_FRAME();
+}
+
+FUNCTION static void jumps_out(void)
+{
+	_longjmp(landing, 1);
+}
+
+FUNCTION static void yields(void)
+{
+	for (;;) {
+		switch_by_register(&coroutine, &stacks[1]);
+		leaf(1);
+	}
+}
+
+FUNCTION static void outer(void)
+{
+	TALLY_REGION_BEGIN("calls");
+	empty();
+	recurses(2);
+	TALLY_REGION_END("calls");
+	register_memory(jumps_on, (void *[2]){ borrowed + STACK_SIZE });
+	try_call(throws, &handler);
+	if (!_setjmp(landing))
+		jumps_out();
+	switch_by_memory(&stacks[1], &coroutine);
+	leaf(1);
+	KEEP_FRAME();
+}
+
+FUNCTION static void tick(int number)
+{
+	(void)number;
+}
+
+int main(void)
+{
+	signal(SIGALRM, tick);
+	stacks[0] = own + STACK_SIZE;
+	memory_memory(yields, stacks);
+	raise(SIGURG);
+	for (int round = 0; round < ROUNDS; round++)
+		outer();
+	raise(SIGURG);
+	return 0;
+}
