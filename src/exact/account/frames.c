@@ -80,7 +80,6 @@ void frames_open(struct task *task)
 	*slot32(task, SLOT_USED) =
 		task->exact->counting == COUNT_DOWN ? parts->samples : parts->nodes;
 	set_depth(task, 0);
-	*known_stack_of(task) = (struct known_stack){ 0 };
 	set_scope(task, task->account.strand.scope);
 	sampling_arm(task);
 }

@@ -73,6 +73,9 @@ void midway_leap(struct task *task, struct arrival_state at);
 
 /* suspended.c. A strand is kept under the key of its stack. */
 uint64_t stack_key(const struct stack *stack);
+/* One of which nothing is known but that a strand has come to it at `sp`. */
+struct stack stack_entered_at(uint64_t sp);
+bool stack_may_hold(const struct stack *stack, uint64_t sp);
 /* Whether a strand that was at `left_at` can go on at `sp`. */
 bool stack_reaches(const struct stack *stack, uint64_t left_at, uint64_t sp);
 /* Of the running strand, in the form of a suspended one. */
@@ -84,6 +87,7 @@ struct strand *suspended_get(const struct space *space, uint64_t key);
 /* The one that can go on at `sp`, or NULL. */
 struct strand *suspended_find(const struct task *task, uint64_t sp);
 struct strand suspended_take(struct space *space, struct strand *suspended);
+void suspended_drop(struct space *space, uint64_t key);
 void suspended_fork(struct space *child, const struct space *parent);
 void suspended_free(struct space *space);
 
@@ -98,8 +102,8 @@ void visits_settle_for_leap(struct task *task, enum leap leap, uint64_t from, ui
 bool visits_return(struct task *task, enum leap leap, uint64_t from, uint64_t to);
 /* Whether the strand has come from a goroutine, of which a copy has been suspended. */
 bool visits_have_left_goroutine(const struct task *task);
-/* For a leap to no known stack. If so, the strand is back at what it knew of its home. */
-bool visits_find_home_moved(struct task *task, uint64_t from);
+/* For a leap that does not lead home. If so, the strand is back at what it knew of its home. */
+bool visits_find_home_moved(struct task *task, uint64_t from, uint64_t to);
 /* For a goroutine that goes on at `sp`: ends those that it has made from below that. */
 void visits_recover(struct task *task, uint64_t sp);
 /* Suspends the calls on each visited stack apart. Gives the stack pointer that it left home at. */

@@ -87,17 +87,12 @@ static void go_on(struct task *task, uint64_t sp)
 	frames_shelter(task, sp, false);
 }
 
-static struct strand new_strand(uint64_t sp)
-{
-	return (struct strand){ .stack = { sp, sp + LEAP_SLACK, .left_at = sp } };
-}
-
 static void give_way_to_scheduler(struct task *task, uint64_t from, const struct arrival_state *to)
 {
 	uint64_t lender = suspend(task, from);
 
-	task->account.strand = new_strand(to->sp);
-	task->account.strand.lender = lender;
+	task->account.strand =
+		(struct strand){ .stack = stack_entered_at(to->sp), .lender = lender };
 	frames_restore(task, to->pc);
 }
 
@@ -169,7 +164,8 @@ static void change_stack(struct task *task, enum leap leap, uint64_t from,
 	struct space *space = task->space;
 	struct stack of_go = leap == LEAP_JUMP ? go_stack(space, to) : (struct stack){ 0 };
 	struct strand *known = of_go.goroutine ? NULL : find_suspended(task, leap, to->sp);
-	struct strand next = known ? suspended_take(space, known) : new_strand(to->sp);
+	struct strand next = known ? suspended_take(space, known)
+				   : (struct strand){ .stack = stack_entered_at(to->sp) };
 
 	visits_rejoin(space, &next);
 	if (of_go.goroutine && visits_have_left_goroutine(task)) {
@@ -213,7 +209,7 @@ static void follow_shrunk_stack(struct task *task, const struct arrival_state *t
 	struct strand *strand = &task->account.strand;
 	const struct stack *home = strand->visits.count ? &VEC_LAST(&strand->visits).home : NULL;
 
-	if (!home || !home->goroutine || (to->sp >= home->lowest && to->sp <= home->highest))
+	if (!home || !home->goroutine || stack_may_hold(home, to->sp))
 		return;
 	struct stack now =
 		go_stack(task->space,
@@ -233,7 +229,7 @@ static void leave_stack(struct task *task, enum leap leap, uint64_t from,
 		give_way_to_scheduler(task, from, to);
 	else if (visits_return(task, leap, from, to->sp))
 		go_on(task, to->sp);
-	else if (!suspended_find(task, to->sp) && visits_find_home_moved(task, from))
+	else if (visits_find_home_moved(task, from, to->sp))
 		go_on_after_move(task, to);
 	else if (begins_visit(task, leap, to->sp))
 		visits_begin(task, from, to->sp);

@@ -14,6 +14,16 @@ uint64_t stack_key(const struct stack *stack)
 	return stack->goroutine ? stack->goroutine | 1 : key_of_address(stack->left_at);
 }
 
+struct stack stack_entered_at(uint64_t sp)
+{
+	return (struct stack){ sp, sp + LEAP_SLACK, .left_at = sp };
+}
+
+bool stack_may_hold(const struct stack *stack, uint64_t sp)
+{
+	return sp <= stack->highest && (!stack->goroutine || sp >= stack->lowest);
+}
+
 bool stack_reaches(const struct stack *stack, uint64_t left_at, uint64_t sp)
 {
 	return sp + LEAP_SLACK >= left_at && sp <= stack->highest;
@@ -99,6 +109,12 @@ struct strand suspended_take(struct space *space, struct strand *suspended)
 	free(suspended);
 	strand.lent_to = 0;
 	return strand;
+}
+
+void suspended_drop(struct space *space, uint64_t key)
+{
+	discard(suspended_get(space, key));
+	map_remove(&space->strands, key);
 }
 
 void suspended_fork(struct space *child, const struct space *parent)

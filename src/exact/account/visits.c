@@ -16,18 +16,14 @@ static const struct stack *stack_at(const struct strand *strand, size_t level)
 	return level < strand->visits.count ? &strand->visits.items[level].home : &strand->stack;
 }
 
-static bool may_hold(const struct stack *stack, uint64_t sp)
-{
-	return sp <= stack->highest && (!stack->goroutine || sp >= stack->lowest);
-}
-
 /* C code that a goroutine has called can call Go again, on the goroutine's stack. */
 static struct stack visited_stack(const struct strand *strand, uint64_t sp)
 {
 	for (size_t level = strand->visits.count; level--;)
-		if (stack_at(strand, level)->goroutine && may_hold(stack_at(strand, level), sp))
+		if (stack_at(strand, level)->goroutine &&
+		    stack_may_hold(stack_at(strand, level), sp))
 			return *stack_at(strand, level);
-	return (struct stack){ .lowest = sp, .highest = sp + LEAP_SLACK };
+	return stack_entered_at(sp);
 }
 
 static void go_down_to(struct strand *strand, size_t level)
@@ -121,11 +117,12 @@ static size_t level_of(const struct strand *strand, uint64_t sp)
 		const struct stack *stack = stack_at(strand, level),
 				   *best = stack_at(strand, found);
 
-		if (may_hold(stack, sp) && stack->goroutine)
+		if (!stack_may_hold(stack, sp))
+			continue;
+		if (stack->goroutine)
 			return level;
-		if (may_hold(stack, sp) &&
-		    (found == NO_LEVEL || stack->highest < best->highest ||
-		     (encloses(stack, best) && sp <= stack->left_at + LEAP_SLACK)))
+		if (found == NO_LEVEL || stack->highest < best->highest ||
+		    (encloses(stack, best) && sp <= stack->left_at + LEAP_SLACK))
 			found = level;
 	}
 	return found;
@@ -225,14 +222,14 @@ bool visits_have_left_goroutine(const struct task *task)
 }
 
 /* A call that has returned leads back to its caller, unless that has been moved meanwhile. */
-bool visits_find_home_moved(struct task *task, uint64_t from)
+bool visits_find_home_moved(struct task *task, uint64_t from, uint64_t to)
 {
 	const struct strand *strand = &task->account.strand;
 
 	if (!strand->visits.count || is_in_call(task, from))
 		return false;
 	const struct stack *home = &VEC_LAST(&strand->visits).home;
-	if (home->is_first || home->goroutine)
+	if (home->is_first || home->goroutine || suspended_find(task, to))
 		return false;
 	abandon_above(task, strand->visits.count - 1);
 	return true;
@@ -287,11 +284,6 @@ void visits_rejoin(struct space *space, struct strand *strand)
 			return;
 		}
 	}
-	VEC_EACH(visit, &strand->visits) {
-		struct strand *suspended = suspended_get(space, stack_key(&visit->home));
-		struct strand home =
-			suspended ? suspended_take(space, suspended) : (struct strand){ 0 };
-
-		strand_free(&home);
-	}
+	VEC_EACH(visit, &strand->visits)
+		suspended_drop(space, stack_key(&visit->home));
 }

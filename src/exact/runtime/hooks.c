@@ -1,5 +1,4 @@
-/* The hooks that need no supervisor: a new node of the calling-context tree, a sample, most leaps.
- */
+/* The hooks that need no supervisor: a new node of the call tree, a sample, and most leaps. */
 #include "exact/runtime/inside.h"
 
 static const struct area_parts *parts_of(char *area)

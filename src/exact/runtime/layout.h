@@ -308,6 +308,7 @@ struct order {
 #define ORDER_TAKES_DESCRIPTOR(argument) (2 + (argument)) /* the latest; as argument 0 or 4 */
 
 _Static_assert(sizeof(struct rules) <= RUNTIME_SIZE - ARENA_RULES, "the rules fit");
+_Static_assert(SLOT_STACK + sizeof(struct known_stack) <= SLOT_NEXT_PARKED, "it fits its slots");
 _Static_assert(sizeof(struct header) <= HEADER_SIZE, "the header fits");
 _Static_assert(sizeof(struct order) == ORDER_SIZE, "the assembler knows its size");
 _Static_assert(offsetof(struct header, has_resumed) == HEADER_HAS_RESUMED &&
