@@ -181,7 +181,10 @@ static void take_exec(struct session *session, pid_t pid)
 static void take_exit(struct session *session, pid_t tid, struct grind_thread *thread)
 {
 	struct grind_process *process = thread->process;
+	bool is_let_go = session->is_letting_go && process->pid != session->root;
 
+	if (process->is_followed && !is_let_go)
+		triggers_end_calls(session, thread);
 	remove_thread(session, tid, thread);
 	if (process->thread_count)
 		return;
@@ -189,7 +192,7 @@ static void take_exit(struct session *session, pid_t tid, struct grind_thread *t
 		process_destroy(process);
 		return;
 	}
-	process->was_let_go = session->is_letting_go && process->pid != session->root;
+	process->was_let_go = is_let_go;
 	parts_write_last(session, process);
 	free_ledgers(process);
 	VEC_PUSH(&session->ended, process);

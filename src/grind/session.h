@@ -26,6 +26,7 @@ struct grind_process {
 struct open_call {
 	uint64_t address;
 	enum trigger_kind kind;
+	const char *name; /* as the option has it */
 };
 
 struct grind_thread {
@@ -89,3 +90,5 @@ char *read_string(pid_t tid, uint64_t address);
 /* triggers.c */
 unsigned triggers_decide(void *context, const struct switch_hit *hit);
 void triggers_finish(void *context, const struct switch_dump *dump);
+/* The end of a thread is the end of its calls too. */
+void triggers_end_calls(struct session *session, struct grind_thread *thread);

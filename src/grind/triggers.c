@@ -2,6 +2,8 @@
 #include "grind/log.h"
 #include "grind/parts.h"
 
+#define DUMP_AFTER "--dump-after="
+
 /* The codes of valgrind.h, callgrind.h and cachegrind.h. */
 enum request {
 	REQUEST_RUNNING = 0x1001,
@@ -111,7 +113,7 @@ static unsigned enter(struct session *session, struct grind_thread *thread,
 	VEC_EACH(call, &thread->calls)
 		if (call->address == hit->address && call->kind == kind)
 			return 0;
-	VEC_PUSH(&thread->calls, (struct open_call){ hit->address, kind });
+	VEC_PUSH(&thread->calls, (struct open_call){ hit->address, kind, name });
 	return SWITCH_AWAIT_RETURN |
 	       (kind == TRIGGER_TOGGLE	      ? toggle(thread)
 		: kind == TRIGGER_ZERO_BEFORE ? ask(session, ERRAND_ZERO)
@@ -119,16 +121,25 @@ static unsigned enter(struct session *session, struct grind_thread *thread,
 					      : 0);
 }
 
-static unsigned leave(struct session *session, struct grind_thread *thread,
-		      const struct switch_hit *hit)
+static unsigned leave(struct session *session, struct grind_thread *thread)
 {
 	if (!thread->calls.count)
 		return 0;
-	enum trigger_kind kind = VEC_POP(&thread->calls).kind;
-	if (kind == TRIGGER_DUMP_AFTER)
-		return ask_for_dump(
-			session, "--dump-after=", session->flags->functions.items[hit->function]);
-	return kind == TRIGGER_TOGGLE ? toggle(thread) : 0;
+	struct open_call call = VEC_POP(&thread->calls);
+	if (call.kind == TRIGGER_DUMP_AFTER)
+		return ask_for_dump(session, DUMP_AFTER, call.name);
+	return call.kind == TRIGGER_TOGGLE ? toggle(thread) : 0;
+}
+
+void triggers_end_calls(struct session *session, struct grind_thread *thread)
+{
+	while (thread->calls.count) {
+		struct open_call call = VEC_POP(&thread->calls);
+		AUTO_FREE char *trigger = must_format(DUMP_AFTER "%s", call.name);
+
+		if (call.kind == TRIGGER_DUMP_AFTER)
+			parts_write(session, thread, trigger);
+	}
 }
 
 unsigned triggers_decide(void *context, const struct switch_hit *hit)
@@ -140,7 +151,7 @@ unsigned triggers_decide(void *context, const struct switch_hit *hit)
 	struct grind_thread *thread = map_get_pointer(&session->threads, (uint32_t)hit->tid);
 	if (thread && thread->process->is_followed)
 		actions = hit->place == SWITCH_ENTRY	? enter(session, thread, hit)
-			  : hit->place == SWITCH_RETURN ? leave(session, thread, hit)
+			  : hit->place == SWITCH_RETURN ? leave(session, thread)
 							: serve(session, thread, hit);
 	pthread_mutex_unlock(&session->lock);
 	return actions;

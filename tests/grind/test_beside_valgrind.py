@@ -1,6 +1,7 @@
 """The same command lines under tally and under Valgrind, and Valgrind's readers on both."""
 
 import re
+import signal
 from collections import Counter
 
 import pytest
@@ -141,6 +142,17 @@ def test_requests_dump_zero_and_toggle(both, client, flag):
 def test_functions_dump_and_zero(both, client, flag):
     files = both(*CALLGRIND, f"{flag}=bench_outer", client, "calls")(work_by_part)
     assert len(files) == (1 if flag == "--zero-before" else 6)
+
+
+@pytest.mark.parametrize(
+    "mode, function, status", [("exits", "exits", 0), ("dies", "main", -signal.SIGUSR1)]
+)
+def test_a_call_that_never_returns_is_dumped_after(both, client, mode, function, status):
+    files = both(*CALLGRIND, f"--dump-after={function}", client, mode, status=status)(work_by_part)
+    assert [(trigger, work > 0) for _, trigger, work in files["out.1"] + files["out"]] == [
+        (f"--dump-after={function}", True),
+        ("Program termination", False),
+    ]
 
 
 @pytest.mark.parametrize("function", SHAPES)

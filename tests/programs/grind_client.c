@@ -131,6 +131,11 @@ static void dies(void)
 	raise(SIGUSR1);
 }
 
+static void exits(void)
+{
+	exit(work(10) < 0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -138,7 +143,8 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} modes[] = { { "calls", calls },     { "dumps", dumps }, { "instruments", instruments },
 		      { "threads", threads }, { "forks", forks }, { "asks", asks },
-		      { "prints", prints },   { "dies", dies },	  { "leaps", leaps } };
+		      { "prints", prints },   { "dies", dies },	  { "leaps", leaps },
+		      { "exits", exits } };
 
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++)
 		if (!strcmp(argv[1], modes[i].name))
