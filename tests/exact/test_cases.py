@@ -5,7 +5,7 @@ from exact.cases import cases_in
 from exact.engine import PASSED, measure, natively, symbols
 
 CASES = cases_in("signals.c", "tasks.c", "memory.c", "refusals.c", "ignored.c")
-CASES += cases_in("guards.c", "segments.c")
+CASES += cases_in("guards.c", "guard_faults.c", "guard_races.c", "segments.c")
 FROM_MAIN = ["--start-at=main"]  # libc's start-up would be nine tenths of the steps
 
 
