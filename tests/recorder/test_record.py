@@ -308,7 +308,7 @@ def test_what_fitted_a_full_disk_is_readable_and_the_command_finishes(spin, data
 
 
 def test_lost_samples_are_counted_and_shown_by_record_and_script(spin, data):
-    stall = 'kill -STOP $PPID; "$0" 300; kill -CONT $PPID'
+    stall = 'kill -STOP $PPID; "$0" 800; kill -CONT $PPID'  # each CPU's ring holds about 100
     result = record(data, *CLOCK, "-m", "1", "sh", "-c", stall, spin)
     lost = int(re.search(r"lost (\d+) records", result.stderr)[1])
     assert lost > 100
