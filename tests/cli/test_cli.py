@@ -50,6 +50,7 @@ def test_bad_usage_gets_one_line(line, status, message):
         ("compare --save=a --save=b", "--save takes one value: 'b' replaces 'a'"),
         ("stat -r2 -r2 -e cs -e faults -dd", None),
         ("record -e cs -e faults -p1 -p2 -j any -j u", None),
+        *((f"{each} --only-in=a --only-in=b", None) for each in ("stat", "record", "compare")),
         ("report -s comm -s dso -S a -S b", None),
         ("script -F comm -F +pid", None),
     ],

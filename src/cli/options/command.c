@@ -155,8 +155,8 @@ static void note_replacement(struct parser *parser, struct spelling *spelling, c
 {
 	const struct command_option *option = spelling->option;
 
-	if (!value || option->adds || option->field == FIELD_WORDS ||
-	    (!option->parse && !option->field))
+	if (!value || option->adds || option->field == FIELD_LINES ||
+	    option->field == FIELD_WORDS || (!option->parse && !option->field))
 		return;
 	VEC_EACH(earlier, &parser->spellings) {
 		const char *old = earlier->option == option ? TAKE(earlier->value) : NULL;

@@ -53,7 +53,7 @@ enum field_type {
  *   const char *  the value
  *   char *        each distinct value on a line of its own, sorted; the owner frees it
  *   word_list     every value given
- * But for a word_list, a later value takes the place of an earlier one, and the user is told.
+ * But for the last two, a later value takes the place of an earlier one, and the user is told.
  */
 #define STORE(type, member)                                                                        \
 	.offset = offsetof(type, member),                                                          \
