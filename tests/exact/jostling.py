@@ -41,7 +41,7 @@ MODES = {
     "graph": record("--call-graph=exact", FOLDED, "--stdio -g none --sort=symbol"),
     "scoped-graph": record("--call-graph=exact --only-in=outer", FOLDED),
     "stacks": record("-g -c 1", f"{FOLDED} | grep -Ev '{LEAPS}'", OWN_COSTS),
-    "toggles": callgrind("--toggle-collect=empty --toggle-collect=throws"),
+    "toggles": callgrind("--toggle-collect=empty --toggle-collect=throws --toggle-collect=padded"),
     "dumps": callgrind("--dump-after=jumps_out --dump-before=empty"),
 }
 WITH_SIGNALS = record("--call-graph=exact", FOLDED)

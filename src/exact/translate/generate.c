@@ -68,6 +68,15 @@ static void start_counting(struct writer *writer, const struct block *block, str
 	}
 }
 
+/* No-ops are left out, and so is a jump to the next block. */
+static bool may_begin_with_no_code(const struct unit *unit, const struct block *block)
+{
+	const struct instruction *first = block->length ? block->instructions : unit->instructions;
+
+	return unit->instruction_count &&
+	       (first->shape.kind == SHAPE_JUMP || shape_is_nop(&first->shape, first->bytes));
+}
+
 static void write_block(struct writer *writer, struct block *block)
 {
 	unsigned copied = block->length - (block->ending >= SHAPE_CONDITIONAL);
@@ -94,6 +103,8 @@ static void write_block(struct writer *writer, struct block *block)
 		write_byte_check(writer, block);
 	if (is_hooked)
 		write_start_hooks(writer, block);
+	if (hooks_at_start(block->hooks) && may_begin_with_no_code(writer->unit, block))
+		write_placeholder(writer);
 	start_counting(writer, block, step, &payment);
 	if (writer->cache->config.mode.log)
 		log_begin_block(writer, block);
@@ -108,6 +119,8 @@ static void write_block(struct writer *writer, struct block *block)
 		log_ending(writer, block);
 	if (is_hooked)
 		write_end_hooks(writer, block);
+	if (block->hooks.ends_leap && (block->ending == SHAPE_PLAIN || block->ending == SHAPE_JUMP))
+		write_placeholder(writer);
 	if (writer->unit->instruction_count)
 		write_ending(writer, block);
 	else

@@ -159,6 +159,8 @@ void write_block_body(struct writer *writer, const struct block *block, unsigned
 /* See translate/hooks.h. */
 void write_start_hooks(struct writer *writer, const struct block *block);
 void write_end_hooks(struct writer *writer, const struct block *block);
+/* A no-op, so that a hook which comes back here finds this state, and not a later one. */
+void write_placeholder(struct writer *writer);
 /* Those that are still to be written. */
 void write_detours(struct writer *writer);
 void write_ending(struct writer *writer, struct block *block);

@@ -1,7 +1,7 @@
 /*
  * Preloaded into tally, it stops the program all over its translated code, where a timer seldom
  * would. It turns tally's resumptions into single steps, which tally never sees, and now and then
- * lets a stop through: once at each address, and ever more rarely after that.
+ * lets a stop through: once for each way to each address, and ever more rarely after that.
  *
  * The program begins and ends this by raising SIGURG. With JOSTLE_SIGNAL, each stop is for that
  * signal. JOSTLE_SEED chooses other stops. Their number goes to standard error.
@@ -21,11 +21,11 @@
 #include <unistd.h>
 
 #define THREADS (1 << 22)
-#define ADDRESSES 1000003
+#define WAYS 1000003
 #define FIRST_STOP 20 /* the pass that gets it; most code that only a stop leads to has fewer */
 
 static bool is_on, is_interrupted[THREADS];
-static unsigned passes[ADDRESSES], seed, stops;
+static unsigned passes[WAYS], seed, stops;
 static int signal_to_send;
 
 static long trace(int request, pid_t tid, void *address, void *data)
@@ -103,10 +103,14 @@ static bool runs_to_breakpoint(pid_t tid, const siginfo_t *trap)
 
 static bool is_due(const siginfo_t *trap)
 {
-	unsigned passed =
-		trap->si_code == TRAP_TRACE ? ++passes[(uintptr_t)trap->si_addr % ADDRESSES] : 0;
+	static uintptr_t before;
+	uintptr_t address = (uintptr_t)trap->si_addr;
+	unsigned passed = ++passes[(before * 257 + address) % WAYS];
 
-	return passed == FIRST_STOP || (passed > FIRST_STOP && rand_r(&seed) % (16 * passed) == 0);
+	before = address;
+	return trap->si_code == TRAP_TRACE &&
+	       (passed == FIRST_STOP ||
+		(passed > FIRST_STOP && rand_r(&seed) % (16 * passed) == 0));
 }
 
 static bool handles_signal(pid_t tid)

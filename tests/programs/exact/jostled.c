@@ -16,9 +16,17 @@ FUNCTION void empty(void)
 {
 }
 
+/* Its first instruction needs no code, and its counter can come later. */
+FUNCTION void padded(int goes_on)
+{
+	__asm__ volatile("nop" ::: "memory");
+	if (goes_on)
+		empty();
+}
+
 FUNCTION static void jumps_on(void)
 {
-	empty();
+	padded(1);
 }
 
 FUNCTION static void recurses(int depth)

@@ -40,6 +40,7 @@ enum field {
 	RM = 16, /* and Rs */
 };
 
+#define NOP 0xd503201f
 #define EXTEND_NONE 3 /* uxtx */
 
 /* Those that are not simply copied, besides branches. */
@@ -80,7 +81,7 @@ static inline bool shape_is_relative(const struct shape *shape)
 static inline bool shape_is_nop(const struct shape *shape, const uint8_t *bytes)
 {
 	(void)shape;
-	return word_at(bytes) == 0xd503201f;
+	return word_at(bytes) == NOP;
 }
 
 static inline uint32_t bits_of(uint32_t word, unsigned lowest, unsigned count)

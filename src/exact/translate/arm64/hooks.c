@@ -165,6 +165,12 @@ void write_end_hooks(struct writer *writer, const struct block *block)
 		write_return_check(writer, SLOT_AWAITED, HOOK_AWAITED_RETURN);
 }
 
+void write_placeholder(struct writer *writer)
+{
+	mark(writer, 0);
+	emit(&writer->out, NOP);
+}
+
 static void write_detour_body(struct out *out, const struct detour *detour)
 {
 	if (detour->hook == DETOUR_ENTER_SCOPE) {

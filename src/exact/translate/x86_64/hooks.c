@@ -1,6 +1,8 @@
 /* The hooks of translate/hooks.h. r11 is free wherever one is written. */
 #include "exact/translate/x86_64/writer.h"
 
+#define NOP 0x90
+
 static unsigned hook_flags(const struct writer *writer)
 {
 	return writer->cache->config.mode.hooks;
@@ -281,6 +283,12 @@ void write_end_hooks(struct writer *writer, const struct block *block)
 		write_return_check(writer, SLOT_SCOPE, DETOUR_LEAVE_SCOPE);
 	if (flags & HOOKS_SWITCHED)
 		write_return_check(writer, SLOT_AWAITED, HOOK_AWAITED_RETURN);
+}
+
+void write_placeholder(struct writer *writer)
+{
+	mark(writer, 0);
+	emit_byte(&writer->out, NOP);
 }
 
 static void write_detour_body(struct writer *writer, const struct detour *detour)
