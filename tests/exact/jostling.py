@@ -52,7 +52,9 @@ def calm(command):
 
 
 def jostled(command, number=0):
-    return calm(f'run="$run JOSTLE_SIGNAL={number} LD_PRELOAD=./jostle"; {command}')
+    """On one CPU, the program does not spin for tally, which would take many steps."""
+    pinned = "taskset -c $(cut -d' ' -f39 /proc/self/stat)"
+    return calm(f'run="{pinned} $run JOSTLE_SIGNAL={number} LD_PRELOAD=./jostle"; {command}')
 
 
 def signalled():

@@ -1,6 +1,5 @@
 """A stop at any instruction of translated code changes no count, caller or scope."""
 
-import os
 import tempfile
 
 import pytest
@@ -30,11 +29,8 @@ def shell(program, tmp_path):
         (tmp_path / name).symlink_to(TALLY)
 
     def shell(command):
-        # On one CPU the steps take half as long.
-        cpu = sorted(os.sched_getaffinity(0))[os.getpid() % len(os.sched_getaffinity(0))]
         settings = {"PATH": f"{tmp_path}:/usr/bin:/bin", "job": tempfile.mkdtemp(dir=tmp_path)}
-        words = ("taskset", "-c", cpu, "sh", "-ec", command)
-        result = run(*words, cwd=tmp_path, env=settings, timeout=600)
+        result = run("sh", "-ec", command, cwd=tmp_path, env=settings, timeout=600)
         assert result.returncode == 0, result.stderr
         return result
 
