@@ -1,6 +1,7 @@
 /*
  * Prints what the decoder says of each word of its input: "-", or its form, facts and registers,
  * then whether the model can follow it, the registers that it changes, and its memory operand.
+ * With an argument, it prints only what each adds to the stack pointer.
  */
 #include "exact/isa/arm64/decode.h"
 #include "exact/isa/operands.h"
@@ -20,13 +21,18 @@ static void print_operands(const struct shape *shape, uint32_t word)
 		       memory->size, memory->scalable, memory->in_code);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct shape shape;
 
 	for (uint32_t word; fread(&word, sizeof(word), 1, stdin) == 1;) {
 		if (!decode_word(word, &shape)) {
 			puts("-");
+			continue;
+		}
+		if (argc > 1) {
+			printf("%ld\n",
+			       (long)stack_change_of((const uint8_t *)&word, sizeof(word)));
 			continue;
 		}
 		printf("%d %d %u", shape.form, shape.facts.flags, shape.registers);

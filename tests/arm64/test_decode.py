@@ -18,22 +18,15 @@ REFUSED = re.compile(r".*\b(za\w*|svcr\w*)\b.*|(cpy|set)[a-z]*\s.*|(ld|st)64b.*|
 PRIVILEGED = re.compile(r"(hvc|smc|hlt|dcps.|eret..|eret|drps|sysl?|t[a-z]+|at|dc|ic|msr|mrs)\b.*")
 
 
-@pytest.fixture(scope="module")
-def decoded(tmp_path_factory):
+def decode(folder, words, *arguments):
     """For each word that binutils knows: its mnemonic, its operands, and the decoder's answer."""
-    objdump, folder = f"{ARM64.triplet}-objdump", tmp_path_factory.mktemp("decode")
+    objdump = f"{ARM64.triplet}-objdump"
     require(objdump)
-    chance = random.Random(1)
-    words = [chance.getrandbits(32) for _ in range(60_000)]
-    words += [0xD4000000 | chance.getrandbits(26) for _ in range(20_000)]
-    words += [top << 16 | low << 10 | 0x23F for top in range(0xD600, 0xD800) for low in range(4)]
-    words += [0xD5032000 | chance.getrandbits(13) | 31 for _ in range(500)]
-    words += [0x0C000000 | chance.getrandbits(32) & 0x41DFFFFF for _ in range(2000)]
     data = struct.pack(f"<{len(words)}I", *words)
     (folder / "words").write_bytes(data)
     flags = [f"-I{ROOT}/src", *(ROOT / f"src/exact/isa/arm64/{name}.c" for name in SOURCES)]
     program = compile_program(ROOT / "tests/arm64/decode_words.c", folder / "decode", *flags)
-    answers = run(program, input=data, text=False).stdout.decode().splitlines()
+    answers = run(program, *arguments, input=data, text=False).stdout.decode().splitlines()
     listing = must(objdump, "-Dz", "-bbinary", "-maarch64", folder / "words")
     texts = re.findall(r"^ *\w+:\t\w{8} \t(\S+)\t?(.*?)(?: *//.*)?$", listing, re.MULTILINE)
     assert len(texts) == len(answers) == len(words)
@@ -42,6 +35,17 @@ def decoded(tmp_path_factory):
         for (name, operands), answer in zip(texts, answers)
         if name != ".inst"
     ]
+
+
+@pytest.fixture(scope="module")
+def decoded(tmp_path_factory):
+    chance = random.Random(1)
+    words = [chance.getrandbits(32) for _ in range(60_000)]
+    words += [0xD4000000 | chance.getrandbits(26) for _ in range(20_000)]
+    words += [top << 16 | low << 10 | 0x23F for top in range(0xD600, 0xD800) for low in range(4)]
+    words += [0xD5032000 | chance.getrandbits(13) | 31 for _ in range(500)]
+    words += [0x0C000000 | chance.getrandbits(32) & 0x41DFFFFF for _ in range(2000)]
+    return decode(tmp_path_factory.mktemp("decode"), words)
 
 
 def known(decoded):
@@ -130,3 +134,24 @@ def test_every_register_that_an_access_changes_is_listed(decoded):
         if answer and len(answer) > 5 and "[" in operands
         if any(not answer[4] >> number & 1 for number in changed(name, operands))
     ]
+
+
+def stack_change_in(name, operands):
+    if added := re.fullmatch(r"sp, sp, #(\w+)(, lsl #12)?", operands):
+        sign = {"add": 1, "sub": -1}.get(name, 0)
+        return sign * int(added[1], 0) << (12 if added[2] else 0)
+    indexed = re.search(r"\[sp(?:, #(-?\d+)\]!|\], #(-?\d+))$", operands)
+    return int(indexed[1] or indexed[2]) if indexed else 0
+
+
+def test_changes_of_the_stack_pointer_are_known(tmp_path):
+    """But for those by the loads and stores of vector structures, which no frame is made with."""
+    chance = random.Random(2)
+    words = [chance.getrandbits(32) | chance.choice([0x3E0, 0x3FF]) for _ in range(20_000)]
+    changes = [
+        (name, operands, answer[0], stack_change_in(name, operands))
+        for name, operands, answer in decode(tmp_path, words, "stack")
+        if answer and not operands.startswith("{")
+    ]
+    assert {"add", "sub", "ldp", "str"} <= {name for name, _, found, _ in changes if found}
+    assert not [change for change in changes if change[2] != change[3]]

@@ -164,8 +164,7 @@ void frames_undo_return(struct task *task, uint64_t address, uint64_t link)
 	size_t depth = depth_of(task);
 	struct frame *top = &frames_of(task)[depth], *ended = top + 1;
 
-	/* Where a call leaves the stack pointer as it is, the caller's can have that address too.
-	 */
+	/* Where a call does not move the stack pointer, the caller's can have that address too. */
 	if (ended->address != address ||
 	    (top->address == address && (top->return_pc == link || ended->return_pc != link)))
 		return;

@@ -19,29 +19,28 @@ struct tail {
 	int64_t stack_change; /* but for the branch's own */
 };
 
-static size_t read_code(const struct task *task, uint64_t pc, uint8_t *bytes, size_t size)
+static bool decode_at(const struct task *task, uint64_t pc, uint8_t bytes[LONGEST_INSTRUCTION],
+		      struct shape *shape)
 {
-	ssize_t got = pread(task->space->memory, bytes, size, (off_t)pc);
+	ssize_t size = pread(task->space->memory, bytes, LONGEST_INSTRUCTION, (off_t)pc);
 
-	return (size_t)MAX(got, 0);
+	return decode(bytes, (size_t)MAX(size, 0), shape);
 }
 
 static void read_tail(const struct task *task, uint64_t pc, struct tail *tail)
 {
-	uint8_t bytes[LONGEST_TAIL * LONGEST_INSTRUCTION];
-	size_t size = read_code(task, pc, bytes, sizeof(bytes));
+	uint8_t bytes[LONGEST_INSTRUCTION];
 	struct shape shape;
 
-	*tail = (struct tail){ 0 };
-	for (size_t at = 0; tail->length < LONGEST_TAIL; at += shape.facts.length) {
-		if (!decode(bytes + at, size - at, &shape) || shape.stack_load ||
+	for (*tail = (struct tail){ 0 }; tail->length < LONGEST_TAIL; pc += shape.facts.length) {
+		if (!decode_at(task, pc, bytes, &shape) || shape.stack_load ||
 		    shape.kind == SHAPE_DEAD_END || shape.kind >= SHAPE_CPU_QUERY ||
-		    (at && places_tags(&task->space->code_map.places, pc + at)))
+		    (tail->length && places_tags(&task->space->code_map.places, pc)))
 			return;
 		tail->facts[tail->length++] = shape.facts;
 		if (shape.kind != SHAPE_PLAIN)
 			return;
-		tail->stack_change += stack_change_of(bytes + at, shape.facts.length);
+		tail->stack_change += stack_change_of(bytes, shape.facts.length);
 	}
 }
 
@@ -93,7 +92,7 @@ static void undo_ending(struct task *task, const struct location *location,
 	uint8_t bytes[LONGEST_INSTRUCTION];
 	struct shape shape;
 
-	if (!decode(bytes, read_code(task, at->pc, bytes, sizeof(bytes)), &shape))
+	if (!decode_at(task, at->pc, bytes, &shape))
 		return;
 	if (shape.facts.flags & FACT_CALL && task_has_hook(task, HOOKS_FRAMES))
 		frames_undo_call(task, at->sp, at->pc + shape.facts.length);

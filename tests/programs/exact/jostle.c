@@ -4,7 +4,7 @@
  * lets a stop through: once for each way to each address, and ever more rarely after that.
  *
  * The program begins and ends this by raising SIGURG. With JOSTLE_SIGNAL, each stop is for that
- * signal. JOSTLE_SEED chooses other stops. Their number goes to standard error.
+ * signal. The number of stops goes to standard error.
  */
 #include <elf.h>
 #include <signal.h>
@@ -33,18 +33,10 @@ static long trace(int request, pid_t tid, void *address, void *data)
 	return syscall(SYS_ptrace, request, tid, address, data);
 }
 
-static unsigned take_number(const char *variable)
-{
-	unsigned number = strtoul(getenv(variable) ?: "0", NULL, 10);
-
-	unsetenv(variable);
-	return number;
-}
-
 __attribute__((constructor)) static void begin(void)
 {
-	seed = take_number("JOSTLE_SEED");
-	signal_to_send = (int)take_number("JOSTLE_SIGNAL");
+	signal_to_send = (int)strtol(getenv("JOSTLE_SIGNAL") ?: "0", NULL, 10);
+	unsetenv("JOSTLE_SIGNAL");
 	unsetenv("LD_PRELOAD");
 }
 
