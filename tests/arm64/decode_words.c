@@ -1,7 +1,7 @@
 /*
  * Prints what the decoder says of each word of its input: "-", or its form, facts and registers,
  * then whether the model can follow it, the registers that it changes, and its memory operand.
- * With an argument, it prints only what each adds to the stack pointer.
+ * With the argument "stack", it prints only what each adds to the stack pointer.
  */
 #include "exact/isa/arm64/decode.h"
 #include "exact/isa/operands.h"
@@ -30,7 +30,7 @@ int main(int argc, char **argv)
 			puts("-");
 			continue;
 		}
-		if (argc > 1) {
+		if (argc > 1 && !strcmp(argv[1], "stack")) {
 			printf("%ld\n",
 			       (long)stack_change_of((const uint8_t *)&word, sizeof(word)));
 			continue;

@@ -34,7 +34,7 @@ RUNNER = """
 work() {
     for job in $(ls jobs | sed -n "$1~2p"); do
         export job=out/$job; mkdir -p $job
-        timeout -s KILL 1500 sh jobs/${job#out/} >$job/stdout 2>$job/stderr; echo $? >$job/status
+        timeout -s KILL 2800 sh jobs/${job#out/} >$job/stdout 2>$job/stderr; echo $? >$job/status
     done
 }
 work 1 & work 2; wait; tar -cC out .

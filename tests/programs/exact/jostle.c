@@ -137,16 +137,16 @@ static void go_on(pid_t tid, bool is_awaited)
 	trace(runs || is_interrupted[tid] ? PTRACE_CONT : PTRACE_SINGLESTEP, tid, NULL, NULL);
 }
 
-pid_t wait4(pid_t which, int *status, int options, struct rusage *usage)
+pid_t wait4(pid_t pid, int *stat_loc, int options, struct rusage *usage)
 {
 	for (;;) {
-		pid_t tid = (pid_t)syscall(SYS_wait4, which, status, options, usage);
+		pid_t tid = (pid_t)syscall(SYS_wait4, pid, stat_loc, options, usage);
 
 		if (tid <= 0)
 			return tid;
-		if (*status != W_STOPCODE(SIGTRAP)) {
+		if (*stat_loc != W_STOPCODE(SIGTRAP)) {
 			is_interrupted[tid] = false;
-			is_on ^= *status == W_STOPCODE(SIGURG);
+			is_on ^= *stat_loc == W_STOPCODE(SIGURG);
 			return tid;
 		}
 		go_on(tid, !(options & WNOHANG));
