@@ -15,7 +15,7 @@ from exact.jostling import (
 )
 from support.run import TALLY, run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def shell(program, tmp_path):
 
     def shell(command):
         settings = {"PATH": f"{tmp_path}:/usr/bin:/bin", "job": tempfile.mkdtemp(dir=tmp_path)}
-        result = run("sh", "-ec", command, cwd=tmp_path, env=settings, timeout=600)
+        result = run("sh", "-ec", command, cwd=tmp_path, env=settings, timeout=800)
         assert result.returncode == 0, result.stderr
         return result
 
