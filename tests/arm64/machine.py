@@ -34,7 +34,7 @@ RUNNER = """
 work() {
     for job in $(ls jobs | sed -n "$1~2p"); do
         export job=out/$job; mkdir -p $job
-        timeout -s KILL 2800 sh jobs/${job#out/} >$job/stdout 2>$job/stderr; echo $? >$job/status
+        timeout -s KILL $limit sh jobs/${job#out/} >$job/stdout 2>$job/stderr; echo $? >$job/status
     done
 }
 work 1 & work 2; wait; tar -cC out .
@@ -86,18 +86,19 @@ class Result(NamedTuple):
         return Trace(self.outcome, list(map(Step._make, steps)))
 
 
-def run_jobs(folder, jobs, page=PAGE, **settings):
+def run_jobs(folder, jobs, page=PAGE, job_seconds=1500, **settings):
     """The result of each job, by its name. They run among the files of the folder."""
     (folder / "jobs").mkdir()
     for number, command in enumerate(jobs.values()):
         (folder / "jobs" / f"{number:03}").write_text(command)
+    runner = ["sh", "-c", f"limit={job_seconds}{RUNNER}"]
     if IS_NATIVE:
         environment = ENVIRONMENT | {"PATH": f"{TALLY.parent}:/usr/bin:/bin", "HOME": str(folder)}
-        ran = subprocess.run(["sh", "-c", RUNNER], cwd=folder, env=environment, capture_output=True)
+        ran = subprocess.run(runner, cwd=folder, env=environment, capture_output=True)
     else:
         kernel = Path(KERNEL) if KERNEL else None
         machine = arm64.Machine(page_kib=page // 1024, kernel=kernel, **settings)
-        ran = arm64.run(["sh", "-c", RUNNER], list(folder.iterdir()), machine, timeout=3000)
+        ran = arm64.run(runner, list(folder.iterdir()), machine, timeout=3000)
     results = [Result({}) for _ in jobs]
     with tarfile.open(fileobj=io.BytesIO(ran.stdout)) as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):

@@ -18,7 +18,7 @@ def run(tmp_path):
     compile_for_arm64("exact/jostled.c", tmp_path / "jostled", "-static")
 
     def run(*commands):
-        results = run_jobs(tmp_path, dict(enumerate(commands))).values()
+        results = run_jobs(tmp_path, dict(enumerate(commands)), job_seconds=2800).values()
         return [
             {name: each.files[name].decode() for name in ("stdout", "stderr")} for each in results
         ]
