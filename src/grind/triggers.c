@@ -135,10 +135,11 @@ void triggers_end_calls(struct session *session, struct grind_thread *thread)
 {
 	while (thread->calls.count) {
 		struct open_call call = VEC_POP(&thread->calls);
-		AUTO_FREE char *trigger = must_format(DUMP_AFTER "%s", call.name);
 
-		if (call.kind == TRIGGER_DUMP_AFTER)
-			parts_write(session, thread, trigger);
+		if (call.kind != TRIGGER_DUMP_AFTER)
+			continue;
+		AUTO_FREE char *trigger = must_format(DUMP_AFTER "%s", call.name);
+		parts_write(session, thread, trigger);
 	}
 }
 

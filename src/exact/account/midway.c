@@ -8,8 +8,6 @@
 #include "exact/isa/operands.h"
 #include "exact/translate/cache.h"
 
-#include <unistd.h>
-
 #define LONGEST_TAIL 128
 
 /* What follows a load of the stack pointer, up to the first branch. It runs before the leap. */
@@ -22,9 +20,7 @@ struct tail {
 static bool decode_at(const struct task *task, uint64_t pc, uint8_t bytes[LONGEST_INSTRUCTION],
 		      struct shape *shape)
 {
-	ssize_t size = pread(task->space->memory, bytes, LONGEST_INSTRUCTION, (off_t)pc);
-
-	return decode(bytes, (size_t)MAX(size, 0), shape);
+	return decode(bytes, space_read_some(task->space, pc, bytes, LONGEST_INSTRUCTION), shape);
 }
 
 static void read_tail(const struct task *task, uint64_t pc, struct tail *tail)

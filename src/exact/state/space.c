@@ -55,6 +55,13 @@ bool space_read(const struct space *space, uint64_t address, void *bytes, size_t
 	return pread(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
+size_t space_read_some(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+	ssize_t length = pread(space->memory, bytes, size, (off_t)address);
+
+	return (size_t)MAX(length, 0);
+}
+
 bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size)
 {
 	return pwrite(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
@@ -62,9 +69,9 @@ bool space_write(const struct space *space, uint64_t address, const void *bytes,
 
 bool space_read_string(const struct space *space, uint64_t address, char *text, size_t size)
 {
-	ssize_t length = pread(space->memory, text, size - 1, (off_t)address);
+	size_t length = space_read_some(space, address, text, size - 1);
 
-	text[MAX(length, 0)] = '\0';
+	text[length] = '\0';
 	return length > 0;
 }
 

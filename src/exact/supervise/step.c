@@ -65,10 +65,9 @@ static void restore_trap(struct task *task)
 static bool read_instruction(struct task *task)
 {
 	struct translation *step = &task->obstacle;
-	ssize_t size =
-		pread(task->space->memory, step->bytes, sizeof(step->bytes), (off_t)step->pc);
 
-	step->byte_count = (uint8_t)MAX(size, 0);
+	step->byte_count =
+		(uint8_t)space_read_some(task->space, step->pc, step->bytes, sizeof(step->bytes));
 	return machine_may_step(step->bytes, step->byte_count, &step->facts);
 }
 

@@ -77,6 +77,20 @@ static bool may_begin_with_no_code(const struct unit *unit, const struct block *
 	       (first->shape.kind == SHAPE_JUMP || shape_is_nop(&first->shape, first->bytes));
 }
 
+static void start_with_hooks(struct writer *writer, const struct block *block)
+{
+	write_start_hooks(writer, block);
+	if (hooks_at_start(block->hooks) && may_begin_with_no_code(writer->unit, block))
+		write_placeholder(writer);
+}
+
+static void end_with_hooks(struct writer *writer, const struct block *block)
+{
+	write_end_hooks(writer, block);
+	if (block->hooks.ends_leap && (block->ending == SHAPE_PLAIN || block->ending == SHAPE_JUMP))
+		write_placeholder(writer);
+}
+
 static void write_block(struct writer *writer, struct block *block)
 {
 	unsigned copied = block->length - (block->ending >= SHAPE_CONDITIONAL);
@@ -102,9 +116,7 @@ static void write_block(struct writer *writer, struct block *block)
 	if (writer->unit->checked && block->length)
 		write_byte_check(writer, block);
 	if (is_hooked)
-		write_start_hooks(writer, block);
-	if (hooks_at_start(block->hooks) && may_begin_with_no_code(writer->unit, block))
-		write_placeholder(writer);
+		start_with_hooks(writer, block);
 	start_counting(writer, block, step, &payment);
 	if (writer->cache->config.mode.log)
 		log_begin_block(writer, block);
@@ -118,9 +130,7 @@ static void write_block(struct writer *writer, struct block *block)
 	if (writer->log)
 		log_ending(writer, block);
 	if (is_hooked)
-		write_end_hooks(writer, block);
-	if (block->hooks.ends_leap && (block->ending == SHAPE_PLAIN || block->ending == SHAPE_JUMP))
-		write_placeholder(writer);
+		end_with_hooks(writer, block);
 	if (writer->unit->instruction_count)
 		write_ending(writer, block);
 	else
