@@ -2,11 +2,12 @@ if get_option('analysis')
   sources += files(
     'call_tree.c',
     'contexts.c',
-  'core_types.c',
+    'core_types.c',
     'difference.c',
     'interpreters.c',
     'listing.c',
     'name_tree.c',
+    'overlap.c',
     'process_tree.c',
     'processes.c',
     'profile.c',

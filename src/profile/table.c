@@ -1,6 +1,7 @@
 #include "profile/table.h"
 
 #include "elf/search.h"
+#include "profile/overlap.h"
 
 #include <string.h>
 
@@ -216,13 +217,15 @@ static void take_selves(struct builder *builder, const struct stack_set *address
 		if (!builder->accepted.items[key[1]])
 			continue;
 		stack_set_add(&table->selves, key, ARRAY_SIZE(key), cost.weight);
-		struct row *row = row_for(builder, key[0], key[1]);
-		weight_add(&row->self, cost.weight);
-		row->children.period += cost.weight.period;
+		weight_add(&row_for(builder, key[0], key[1])->self, cost.weight);
 	}
-	for (size_t i = 0; i < known; i++)
-		table->rows.items[i].children.period =
-			MAX(table->rows.items[i].children.period, least[i]);
+	AUTO_FREE uint64_t *overlaps = overlaps_find(table);
+	VEC_EACH(row, &table->rows) {
+		row->children.period += row->self.period - MIN(overlaps[row->id], row->self.period);
+		row->children.period = MAX(row->children.period, row->self.period);
+		if (row->id < known)
+			row->children.period = MAX(row->children.period, least[row->id]);
+	}
 }
 
 static void take_calls(struct builder *builder, const struct stack_set *calls)
