@@ -2,6 +2,7 @@ sources += files(
   'debug_file.c',
   'demangle.c',
   'file.c',
+  'frame_index.c',
   'functions.c',
   'go_table.c',
 )

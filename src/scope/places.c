@@ -1,5 +1,6 @@
 /* The places of a scope in one file. */
 #include "elf/demangle.h"
+#include "elf/frame_index.h"
 #include "elf/search.h"
 #include "scope/allocators.h"
 #include "scope/entries.h"
@@ -99,6 +100,18 @@ static void collect(const struct elf_function *function, void *context)
 			add(to, function, landmarks[i].role);
 }
 
+/* So that a jump to a function with no name is a tail call too. */
+static void add_nameless(const struct elf_file *file, scope_places *places)
+{
+	struct frame_index index = frame_index_of(file);
+	struct scope_place place = { .role = SCOPE_ANY_FUNCTION };
+
+	for (size_t i = 0; i < index.count; i++)
+		if (frame_index_is_function(&index, i) &&
+		    elf_file_offset(file, frame_index_start(&index, i), &place.offset))
+			VEC_PUSH(places, place);
+}
+
 static int by_offset_and_role(const void *left, const void *right)
 {
 	const struct scope_place *a = left, *b = right;
@@ -132,10 +145,11 @@ static struct error *read_places(const struct scope *scope, int fd, const char *
 	markers_read(&file, places);
 	if (scope->finds_allocators)
 		allocators_read(&file, places);
-	else
-		entries_visit(&file, scope->ask_servers, collect,
-			      &(struct collection){ scope, places, elf_file_is_library(&file),
-						    file.machine == EM_ARM });
+	else if (!entries_visit(&file, scope->ask_servers, collect,
+				&(struct collection){ scope, places, elf_file_is_library(&file),
+						      file.machine == EM_ARM }) &&
+		 scope->lists_all)
+		add_nameless(&file, places);
 	drop_repeats(places);
 	return NULL;
 }

@@ -1,5 +1,6 @@
 /* The input is an ELF file. Its names are read as `report` and `--only-in` read them. */
 #include "elf/demangle.h"
+#include "elf/frame_index.h"
 #include "elf/symbols.h"
 #include "fuzz.h"
 #include "scope/markers.h"
@@ -34,6 +35,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	markers_read(&file, &markers);
 	elf_file_needs_libraries(&file);
 	file_sum(&file);
+	struct frame_index frames = frame_index_of(&file);
+	for (size_t i = 0; i < frames.count; i++)
+		frame_index_is_function(&frames, i);
 	struct image *image = image_create(&file, NULL);
 	elf_symbols_load(image, &table);
 	VEC_EACH(symbol, &table.symbols) {
