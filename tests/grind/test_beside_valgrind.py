@@ -176,6 +176,14 @@ def test_the_return_that_ends_a_part_reads_once(both, client):
     assert any(both(*CALLGRIND, *flags, client, "calls")(reads_by_part))
 
 
+def test_a_return_that_spans_two_pages_reads_once(both, program):
+    def reads_by_part(grinder):
+        return [part.own["spans_pages"]["Dr"] for part in parts_of(grinder.folder / "out")]
+
+    flags = [*CACHES, "--cache-sim=yes", "--combine-dumps=yes", "--dump-after=spans_pages"]
+    assert both(*CALLGRIND, *flags, program("grind_shapes.S", "-g"))(reads_by_part) == [1, 1, 1, 0]
+
+
 def test_the_longjmp_that_ends_a_part_counts_once(both, client):
     def totals(grinder):
         parts = parts_of(grinder.folder / "out")

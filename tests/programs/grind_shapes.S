@@ -47,10 +47,16 @@
 	ret
 	end asks_the_kernel
 
+	.balign 4096
+	.skip 4095
+	function spans_pages
+	rep ret
+	end spans_pages
+
 	function _start
 	mov $3, %ebp
 	lea helper(%rip), %r12
-2:	.irp name, returns, jumps_to_a_return, jumps_by_register, calls, branches, asks_the_cpu, asks_the_kernel
+2:	.irp name, returns, jumps_to_a_return, jumps_by_register, calls, branches, asks_the_cpu, asks_the_kernel, spans_pages
 	mov $39, %eax /* getpid */
 	call \name
 	.endr

@@ -179,12 +179,11 @@ void logged_system_call(struct task *task, uint64_t pc, int times)
 void logged_repeat(struct task *task, uint64_t pc)
 {
 	uint8_t bytes[LONGEST_INSTRUCTION];
-	size_t size = MIN(sizeof(bytes), page_around(pc).end - pc);
 	struct operands operands;
 	struct shape shape;
 
 	if (!is_followed(task) || !(task->exact->arena_config.mode.log & LOG_EVERYTHING) ||
-	    !space_read(task->space, pc, bytes, size) || !decode(bytes, size, &shape))
+	    !space_decode(task->space, pc, bytes, &shape))
 		return;
 	struct simulator *simulator = catch_up_here(task);
 	decode_operands(bytes, shape.facts.length, &operands);

@@ -17,19 +17,13 @@ struct tail {
 	int64_t stack_change; /* but for the branch's own */
 };
 
-static bool decode_at(const struct task *task, uint64_t pc, uint8_t bytes[LONGEST_INSTRUCTION],
-		      struct shape *shape)
-{
-	return decode(bytes, space_read_some(task->space, pc, bytes, LONGEST_INSTRUCTION), shape);
-}
-
 static void read_tail(const struct task *task, uint64_t pc, struct tail *tail)
 {
 	uint8_t bytes[LONGEST_INSTRUCTION];
 	struct shape shape;
 
 	for (*tail = (struct tail){ 0 }; tail->length < LONGEST_TAIL; pc += shape.facts.length) {
-		if (!decode_at(task, pc, bytes, &shape) || shape.stack_load ||
+		if (!space_decode(task->space, pc, bytes, &shape) || shape.stack_load ||
 		    shape.kind == SHAPE_DEAD_END || shape.kind >= SHAPE_CPU_QUERY ||
 		    (tail->length && places_tags(&task->space->code_map.places, pc)))
 			return;
@@ -88,7 +82,7 @@ static void undo_ending(struct task *task, const struct location *location,
 	uint8_t bytes[LONGEST_INSTRUCTION];
 	struct shape shape;
 
-	if (!decode_at(task, at->pc, bytes, &shape))
+	if (!space_decode(task->space, at->pc, bytes, &shape))
 		return;
 	if (shape.facts.flags & FACT_CALL && task_has_hook(task, HOOKS_FRAMES))
 		frames_undo_call(task, at->sp, at->pc + shape.facts.length);

@@ -1,6 +1,7 @@
 #include "exact/state/space.h"
 
 #include "exact/runtime/runtime.h"
+#include "exact/translate/cache.h"
 
 #include <string.h>
 
@@ -60,6 +61,11 @@ size_t space_read_some(const struct space *space, uint64_t address, void *bytes,
 	ssize_t length = pread(space->memory, bytes, size, (off_t)address);
 
 	return (size_t)MAX(length, 0);
+}
+
+bool space_decode(const struct space *space, uint64_t pc, uint8_t *bytes, struct shape *shape)
+{
+	return decode(bytes, space_read_some(space, pc, bytes, LONGEST_INSTRUCTION), shape);
 }
 
 bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size)
