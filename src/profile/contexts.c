@@ -64,7 +64,10 @@ enum stack_gap contexts_walk(const struct contexts *contexts, const struct resol
 		VEC_PUSH(stack, context->site);
 		context = &contexts->all.items[context->parent];
 		const struct function *entered = function_at(resolver, context->callee);
-		if (entered != caller && entered->named && !is_stub(entered) && stack->count < end)
+		/* Where callers were not seen, a longjmp can have left the outermost function. */
+		bool is_guess = context->cut && context->parent == NO_CALLER;
+		if (entered != caller && entered->named && !is_stub(entered) && !is_guess &&
+		    stack->count < end)
 			VEC_PUSH(stack, context->callee);
 	}
 	if (context->parent != NO_CALLER && most >= STACK_DEPTH_MAX)

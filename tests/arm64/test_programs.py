@@ -10,7 +10,7 @@ from arm64.machine import FEATURES, address_of
 from exact.calls import stacks_in, ways_in
 from exact.engine import PASSED, Counts, exact_count
 from exact.stack_cases import CASES as STACK_CASES
-from exact.stack_cases import costs_of_leaf
+from exact.stack_cases import EXCHANGED, costs_of_leaf
 from guest.host import must
 from support.run import PROGRAMS, ROOT, json_rows, run
 
@@ -37,6 +37,7 @@ def run_programs(folder):
     protected = ["-static", "-g", "-mbranch-protection=standard"]
     scopes = compile_for_arm64("exact/arm64_scopes.c", folder / "scopes", *protected)
     compile_for_arm64("exact/call_stacks.c", folder / "stacks", "-static")
+    compile_for_arm64("exact/call_exchanges.c", folder / "exchanges", "-static")
     commands = dict(DEBIAN)
     if shutil.which("go"):
         build = ["env", "GOARCH=arm64", "CGO_ENABLED=0", "go", "build", "-o"]
@@ -60,6 +61,9 @@ def run_programs(folder):
         "sampled": RECORD.format("-c 1000 ./million") + "; tally script -i $job/data -F period",
         "calls": RECORD.format("--call-graph=exact ./scopes run")
         + "; tally report -i $job/data --format=callgrind",
+        "exchanges": RECORD.format("--call-graph=exact --only-in=holder ./exchanges")
+        + "; tally report -i $job/data --format=folded --no-inline",
+        "exchanged": measured("./exchanges", "--only-in=ping"),
         "again": "; ".join(
             measured("ls /", "--reproducible --code-cache=$job/kept").replace("counts", name)
             for name in ("first", "counts")
@@ -123,6 +127,11 @@ def test_calls_on_other_stacks_keep_their_callers_and_their_scope(results, case)
     assert costs_of_leaf(ways_in(stacks, "leaf")) == STACK_CASES[case]
     within = sum(cost for stack, cost in stacks.items() if "outer" in stack.split(";"))
     assert exact_count(results[case, "scope"].measurement.rows[0]) == within
+
+
+def test_exchanges_of_the_stack_give_no_false_caller_and_no_false_scope(results):
+    assert ways_in(stacks_in(results["exchanges"].outcome.output.decode()), "leaf") == EXCHANGED
+    assert "exchanged its stack" in results["exchanged"].measurement.refusal
 
 
 def test_region_has_the_instructions_between_its_markers(results):

@@ -11,7 +11,7 @@ MODEL = f"{EVENTS},model/cycles/,model/branch-misses/,model/l1d-misses/,model/l1
 FOLDED = "--format=folded --no-inline"
 OWN_COSTS = "--stdio -g none --no-children --sort=symbol -n"
 # With -g, a sample of the branch that ends a change of stack can have the callers of either side.
-LEAPS = ";(throw_to|switch_by_.*|__longjmp|[a-z]+_memory) "
+LEAPS = ";(throw_to|switch_by_.*|__longjmp|by_register_passer|[a-z]+_memory) "
 FEWEST_STOPS = 200
 SIGRETURN = 2  # instructions, which count for the function that was interrupted
 

@@ -1,4 +1,4 @@
-"""What call_stacks.c spends in `leaf`, by its callers from `outer` on."""
+"""What call_stacks.c and call_exchanges.c spend in `leaf`, by its callers."""
 
 import re
 from collections import Counter
@@ -7,6 +7,14 @@ from exact.calls import leaf
 
 VISITS = 72
 ARRAYS = 5
+PASSES = {
+    "": 1,
+    ";rebuilt": 1,
+    ";catcher": 1,
+    ";by_register;passer": 3,
+    ";by_number;passer": 3,
+    ";at_return;passer": 3,
+}
 
 
 def each(ways):
@@ -42,12 +50,24 @@ CASES = {
             "outer;arrays": ARRAYS * leaf(1),
         }
     ),
+    "passes": each(
+        {"outer;visit;inner": 2 * leaf(100)}
+        | {
+            f"{caller};passes{way}": times * leaf(1)
+            for caller in ("outer", "outer;visit;inner")
+            for way, times in PASSES.items()
+        }
+    ),
 }
+
+
+EXCHANGED = {"ping": 10 * leaf(100), "pong": 10 * leaf(1000), "holder": leaf(10)}
 
 
 def costs_of_leaf(ways):
     costs = Counter()
     for way, cost in ways.items():
-        own = re.sub(r"^(\w*context;)?(?=bystander)|^.*start_thread;(drive;)?", "", way)
+        own = re.sub(r"^.*start_thread;(drive;)?", "", way)
+        own = re.sub(r"(;\w+_adapter|;\w+_passer)+", ";passer", own)
         costs[re.sub(r"(memory|register)_[a-z]+", "visit", own)] += cost
     return costs

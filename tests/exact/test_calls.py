@@ -106,11 +106,11 @@ WAYS = {
     "escapes": {"escapes": 10 * leaf(100), "escapes;signalled;.*;escaping_handler": 10 * leaf(10)},
     "coroutine": {
         ".*run_coroutine;resumer": 10 * leaf(1000),
-        "(.*context;)?generator;yielder": 19 * leaf(100),
+        "generator;yielder": 19 * leaf(100),
     },
     "nested_stack": {
         ".*run_coroutine;resumer": 10 * leaf(1000),
-        "(.*context;)?generator;yielder": 19 * leaf(100),
+        "generator;yielder": 19 * leaf(100),
     },
 }
 
@@ -147,6 +147,27 @@ def test_a_scope_has_the_inclusive_cost(graph, data, case, function):
         record(data, GRAPH, graph, case)
         assert event["count"] == rows_of(data)[function]["children"]
         assert inside(function, graph, case) == {event["count"]}
+
+
+def test_a_jump_to_a_function_with_no_name_is_a_tail_call(program, data):
+    record(data, GRAPH, program("exact/call_nameless.c", "-O2", "-s", "-rdynamic"))
+    rows, stacks = rows_of(data), folded(data)
+    own = sum(cost for stack, cost in stacks.items() if stack.endswith(";to_nameless"))
+    assert own == rows["to_nameless"]["self"] == 1
+    assert rows["to_nameless"]["children"] > 100_000
+    by_cold_part = {way: cost for way, cost in ways_to("leaf", data).items() if "cold" in way}
+    assert by_cold_part == {"[call_nameless];with_cold_part": leaf(1) + leaf(100)}
+    below = sum(cost for stack, cost in stacks.items() if "[call_nameless]" in stack.split(";"))
+    assert below <= rows["[call_nameless]"]["children"] < below + 100
+
+
+def test_a_line_counts_once_in_its_own_children(program, data):
+    built = program("exact/call_graph.c", "-O1", "-g", "-pthread")
+    record(data, GRAPH, "--only-in=fib", built, "recursion", "20")
+    (event,) = json.loads(report(data, "--format=json", "--sort=srcline"))["events"]
+    whole = sum(row["self"] for row in event["rows"])
+    recursive = max((row for row in event["rows"] if row["self"]), key=lambda row: row["children"])
+    assert 0.99 * whole < recursive["children"] <= whole
 
 
 def test_a_throw_ends_the_calls_that_it_passes(throws, data):

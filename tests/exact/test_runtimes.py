@@ -1,9 +1,12 @@
 """JITs and runtimes. No stepper can follow them, so their counts are held to a known least."""
 
+import re
 import shutil
 
 import pytest
+from exact.calls import GRAPH, built_by_go, event_of, folded
 from exact.engine import ENVIRONMENT, measure, natively
+from support.recordings import record
 from support.run import PROGRAMS
 
 SOURCES = PROGRAMS / "exact" / "runtimes"
@@ -32,9 +35,39 @@ def test_node_with_workers():
     check([tool("node"), SOURCES / "workers.js"], 20_000_000, 10)
 
 
-def test_java(tmp_path):
+@pytest.fixture
+def java(tmp_path):
     compiled(tool("javac"), "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, SOURCES / "Threads.java")
-    check([tool("java"), "-cp", tmp_path, "Threads"], 50_000_000, 3)
+    return [tool("java"), "-cp", tmp_path, "Threads"]
+
+
+def test_java(java):
+    check(java, 50_000_000, 3)
+
+
+def check_stacks(data, mode, *command):
+    """Each begins where its thread does, unless it is too deep to be recorded."""
+    record(data, *mode, *command)
+    assert {gap["cause"] for gap in event_of(data)["incomplete_stacks"]} <= {"too-deep"}
+    roots = {stack.split(";")[1] for stack in folded(data) if stack.count(";") < 4000}
+    assert roots and all(
+        re.search(r"^_(dl_)?start|^_*clone|^\[(ld-|libc\.|java])", x) for x in roots
+    )
+
+
+WITH_STACKS = pytest.mark.parametrize(
+    "mode", [(GRAPH,), ("--engine=exact", "-g")], ids=["graph", "g"]
+)
+
+
+@WITH_STACKS
+def test_node_keeps_its_callers(data, mode):
+    check_stacks(data, mode, tool("node"), SOURCES / "workers.js", 200_000)
+
+
+@WITH_STACKS
+def test_java_keeps_its_callers(java, data, mode):
+    check_stacks(data, mode, *java, 2_000_000)
 
 
 @pytest.mark.parametrize("command", [("java", "--version"), ("node", "-p", "/a+/.test('ba')")])
@@ -48,9 +81,7 @@ def test_runtime_whose_code_is_all_checked(program, command):
 
 
 def test_go(tmp_path):
-    settings = {"GOCACHE": str(tmp_path / "cache"), "HOME": str(tmp_path)}
-    compiled(tool("go"), "build", "-o", tmp_path / "go", SOURCES / "goroutines.go", env=settings)
-    check([tmp_path / "go"], 100_000_000, 4)
+    check([built_by_go("runtimes/goroutines.go", tmp_path)], 100_000_000, 4)
 
 
 def test_rust(tmp_path):

@@ -3,9 +3,9 @@
 from collections import Counter
 
 import pytest
-from exact.calls import GRAPH, built_by_go, event_of, inside, leaf, rows_of, ways_to
-from exact.engine import PASSED, measure
-from exact.stack_cases import CASES, VISITS, costs_of_leaf
+from exact.calls import GRAPH, built_by_go, event_of, folded, inside, leaf, rows_of, ways_to
+from exact.engine import PASSED, measure, natively
+from exact.stack_cases import CASES, EXCHANGED, VISITS, costs_of_leaf
 from support.recordings import record
 
 STACKS = ("--engine=exact", "-g", "-c")
@@ -60,6 +60,42 @@ def test_a_moved_stack_gives_a_cause_or_is_flagged(stacks, data):
     record(data, GRAPH, stacks, "moves")
     assert [gap["cause"] for gap in event_of(data)["incomplete_stacks"]] == ["calls-not-seen"]
     assert not any("mover" in way for way in ways_to("leaf", data))
+
+
+@pytest.fixture
+def exchanges(program):
+    return program("exact/call_exchanges.c", "-O2", "-Wl,-z,now")
+
+
+@pytest.mark.parametrize("mode", [(GRAPH,), (*STACKS, "1")], ids=["graph", "g"])
+def test_exchanged_stacks_are_flagged_and_have_no_false_caller(exchanges, data, mode):
+    record(data, *mode, "--start-at=main", exchanges, "jump")
+    assert ways_to("leaf", data) == EXCHANGED | {"main": leaf(10000)}
+    assert [gap["cause"] for gap in event_of(data)["incomplete_stacks"]] == ["calls-not-seen"]
+
+
+@pytest.mark.parametrize("ending", [(), ("jump",)], ids=["return", "longjmp"])
+def test_a_scope_that_holds_all_exchanges_is_counted(exchanges, data, ending):
+    record(data, GRAPH, "--only-in=holder", exchanges, *ending)
+    assert ways_to("leaf", data) == EXCHANGED
+    assert inside("holder", exchanges, *ending) == {sum(folded(data).values())}
+
+
+@pytest.mark.parametrize("function", ["ping", "pong"])
+def test_a_scope_that_an_exchange_leaves_gives_a_cause(exchanges, function):
+    measured = measure(exchanges, flags=[f"--only-in={function}"])
+    assert measured.outcome == PASSED
+    assert "exchanged its stack" in measured.refusal
+
+
+def test_greenlet_leaves_all_of_a_scope_in_its_call_graph(data):
+    python = "/usr/bin/python3", "-c"
+    if natively(*python, "import greenlet").status:
+        pytest.skip("needs python3-greenlet")
+    script = "from greenlet import greenlet; greenlet(abs).switch(1); sum(range(100000))"
+    record(data, GRAPH, "--only-in=Py_BytesMain", *python, script)
+    assert sum(folded(data).values()) == sum(row["self"] for row in event_of(data)["rows"])
+    assert [gap["cause"] for gap in event_of(data)["incomplete_stacks"]] == ["calls-not-seen"]
 
 
 # How often each goroutine spins with exactly these of the three among its callers.

@@ -111,7 +111,7 @@ static uint32_t get_node(struct task *task, uint32_t parent, uint64_t site, uint
 	return offset ?: NODE_PENDING;
 }
 
-uint32_t call_tree_import(struct task *task, uint32_t context, uint64_t pc, bool is_cut)
+uint32_t call_tree_import(struct task *task, uint32_t context, uint64_t pc, enum root_site site)
 {
 	struct map *imported = &task->account.tree.imported;
 	AUTO(vec_guard) node_list path = { 0 };
@@ -119,7 +119,7 @@ uint32_t call_tree_import(struct task *task, uint32_t context, uint64_t pc, bool
 	if (!task_has_hook(task, HOOKS_CONTEXTS))
 		return 0;
 	if (!context)
-		return get_node(task, 0, is_cut ? SITE_NOT_SEEN : SITE_NONE, pc);
+		return get_node(task, 0, site, pc);
 	for (; context && !map_find(imported, context); context = exported_as(task, context).parent)
 		VEC_PUSH(&path, context);
 	uint32_t offset = context ? (uint32_t)*map_find(imported, context) : 0;
@@ -202,6 +202,7 @@ void call_tree_enter(struct task *task, uint64_t callee)
 	make_room(task, callee);
 	if (!is_called)
 		return;
+	strays_drop(task);
 	move_to_callee(task, callee);
 	call_tree_count_call(task);
 }
@@ -229,6 +230,11 @@ void call_tree_add_costs(struct task *task, uint32_t offset, const struct costs 
 	costs_add((struct costs *)*slot, costs);
 }
 
+static bool is_root_at(const volatile struct call_node *node, enum root_site site)
+{
+	return !node->parent && node->site == site;
+}
+
 static bool is_judged(const struct known_node *node)
 {
 	return node->is_judged;
@@ -244,6 +250,7 @@ bool call_tree_in_scope(struct task *task, uint32_t offset)
 		const volatile struct call_node *node = node_of(task, at);
 		bool in_scope =
 			known_before(task, node->parent, at).in_scope ||
+			is_root_at(node, SITE_NOT_SEEN_IN_SCOPE) ||
 			places_tags(&task->space->code_map.places, node->callee) & PLACE_SCOPE;
 
 		known_of(task, at)->in_scope = in_scope;
@@ -257,18 +264,19 @@ static void tell(struct task *task, uint32_t offset, uint64_t calls, const struc
 	const volatile struct call_node *node = node_of(task, offset);
 	uint64_t serial = task->account.tree.serial << 32, site = node->site;
 	uint32_t parent = node->parent;
+	bool is_tail = parent && site == node_of(task, parent)->callee + 1;
+	struct record_call call = { .id = serial | offset,
+				    .callee = node->callee,
+				    .calls = calls,
+				    .cut = !parent && site >= SITE_NOT_SEEN };
 
+	if (parent && !(is_tail && is_root_at(node_of(task, parent), SITE_LEAP))) {
+		call.parent = serial | parent;
+		call.site = site;
+		call.tail = is_tail;
+	}
 	known_of(task, offset)->is_told = true;
-	records_call(
-		task,
-		(struct record_call){ .id = serial | offset,
-				      .parent = parent ? serial | parent : 0,
-				      .callee = node->callee,
-				      .site = parent ? site : 0,
-				      .calls = calls,
-				      .tail = parent && site == node_of(task, parent)->callee + 1,
-				      .cut = !parent && site != SITE_NONE },
-		costs);
+	records_call(task, call, costs);
 }
 
 static bool is_told(const struct known_node *node)

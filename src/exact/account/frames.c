@@ -1,5 +1,5 @@
 /* The running strand's frames and scope, in the thread's area. */
-#include "exact/account/stacks.h"
+#include "exact/account/frames.h"
 
 #include "exact/account/account.h"
 #include "stream/record.h"
@@ -25,35 +25,6 @@ struct area_parts frames_plan_area(const struct exact *exact, size_t counters_si
 		parts.buckets + (hooks & HOOKS_CONTEXTS ? sizeof(uint32_t) << NODE_BUCKET_BITS : 0);
 	parts.end = parts.nodes + (hooks & HOOKS_CONTEXTS ? NODES_SIZE : 0);
 	return parts;
-}
-
-static struct frame *frames_of(const struct task *task)
-{
-	return (struct frame *)slot64(task, task->space->parts.frames);
-}
-
-/* The index of the innermost frame. There is room for one more. */
-static size_t depth_of(const struct task *task)
-{
-	const struct area_parts *parts = &task->space->parts;
-	uint32_t used = __atomic_load_n(slot32(task, SLOT_TOP), __ATOMIC_RELAXED) - parts->frames;
-
-	if (used <= parts->buckets - parts->frames - 2 * FRAME_SIZE && used % FRAME_SIZE == 0)
-		return used / FRAME_SIZE;
-	task_refuse_damage(task);
-	return 0;
-}
-
-static void set_depth(struct task *task, size_t depth)
-{
-	*slot32(task, SLOT_TOP) = task->space->parts.frames + (uint32_t)depth * FRAME_SIZE;
-}
-
-static void pop_to(struct task *task, size_t depth)
-{
-	if (task_has_hook(task, HOOKS_CONTEXTS))
-		*slot32(task, SLOT_CONTEXT) = frames_of(task)[depth + 1].context;
-	set_depth(task, depth);
 }
 
 static uint64_t scope_of(const struct task *task)
@@ -104,6 +75,13 @@ void frames_save(struct task *task)
 	task->account.strand_runs = false;
 }
 
+static enum root_site root_site_of(const struct strand *strand)
+{
+	if (strand->is_cut)
+		return strand->scope ? SITE_NOT_SEEN_IN_SCOPE : SITE_NOT_SEEN;
+	return strand->stack.is_first ? SITE_NONE : SITE_LEAP;
+}
+
 void frames_restore(struct task *task, uint64_t pc)
 {
 	const struct strand *strand = &task->account.strand;
@@ -114,9 +92,10 @@ void frames_restore(struct task *task, uint64_t pc)
 	VEC_EACH(frame, &strand->frames)
 		*next++ = (struct frame){ frame->address, frame->return_pc,
 					  call_tree_import(task, frame->context, frame->return_pc,
-							   true) };
+							   SITE_NOT_SEEN) };
 	set_depth(task, strand->frames.count);
-	*slot32(task, SLOT_CONTEXT) = call_tree_import(task, strand->context, pc, strand->is_cut);
+	*slot32(task, SLOT_CONTEXT) =
+		call_tree_import(task, strand->context, pc, root_site_of(strand));
 	set_scope(task, strand->scope);
 	hits_publish(task);
 	*known_stack_of(task) = (struct known_stack){ 0 };
@@ -177,22 +156,6 @@ void frames_reenter_scope(struct task *task, uint64_t frame)
 	set_scope(task, scope_of(task) ?: frame);
 }
 
-/* Frames that were left with no return lie below the stack pointer of a later call. */
-static size_t drop_stale(struct frame *frames, size_t depth)
-{
-	size_t kept = 0;
-
-	for (size_t i = 1; i <= depth; i++) {
-		struct frame frame = frames[i];
-
-		while (kept && frames[kept].address <= frame.address &&
-		       frame.address - frames[kept].address < START_SLACK)
-			frame.context = frames[kept--].context;
-		frames[++kept] = frame;
-	}
-	return kept;
-}
-
 void frames_make_room(struct task *task)
 {
 	const struct area_parts *parts = &task->space->parts;
@@ -201,18 +164,16 @@ void frames_make_room(struct task *task)
 
 	if (!task_has_hook(task, HOOKS_FRAMES) || depth < most)
 		return;
-	size_t before = depth;
-	visits_catch_up(task);
-	depth = drop_stale(frames, depth);
-	if (depth > most - most / 16) {
-		memmove(frames + 1, frames + 1 + depth - most / 2, most / 2 * sizeof(*frames));
-		depth = most / 2;
-		frames->return_pc = CHAIN_END_NOT_SEEN;
-		task->account.strand.is_cut = true;
-	}
+	strays_drop(task);
+	depth = depth_of(task);
+	if (depth <= most - most / 16)
+		return;
+	memmove(frames + 1, frames + 1 + depth - most / 2, most / 2 * sizeof(*frames));
+	frames->return_pc = CHAIN_END_NOT_SEEN;
+	task->account.strand.is_cut = true;
 	VEC_EACH(visit, &task->account.strand.visits)
-		visit->depth -= MIN(visit->depth, before - depth);
-	set_depth(task, depth);
+		visit->depth -= MIN(visit->depth, depth - most / 2);
+	set_depth(task, most / 2);
 }
 
 void frames_push(struct task *task, uint64_t address, uint64_t return_pc)
@@ -251,12 +212,10 @@ void frames_go_back(struct task *task, const struct visit *mark)
 		set_scope(task, 0);
 }
 
-/* The number of frames that are on other stacks, whose addresses say nothing about this one's. */
-static size_t depth_elsewhere(const struct task *task)
+void frames_end_scope(struct task *task, struct range dead)
 {
-	const struct strand *strand = &task->account.strand;
-
-	return strand->visits.count ? VEC_LAST(&strand->visits).depth : 0;
+	if (range_holds(dead, scope_of(task)))
+		set_scope(task, 0);
 }
 
 void frames_unwind(struct task *task, struct range dead)
@@ -279,9 +238,17 @@ void frames_unwind(struct task *task, struct range dead)
 		kept++;
 	if (kept < depth)
 		pop_to(task, kept);
-	if (range_holds(dead, scope_of(task)))
-		set_scope(task, 0);
+	frames_end_scope(task, dead);
 	hits_return(task, dead);
+}
+
+size_t frames_awaited(const struct task *task)
+{
+	size_t count = scope_of(task) != 0;
+
+	VEC_EACH(activation, &task->account.strand.activations)
+		count += activation->awaited;
+	return count;
 }
 
 bool frames_await_return(const struct task *task, struct range range)
@@ -290,19 +257,6 @@ bool frames_await_return(const struct task *task, struct range range)
 		if (range_holds(range, activation->frame))
 			return true;
 	return range_holds(range, scope_of(task));
-}
-
-bool frames_return(struct task *task, uint64_t address)
-{
-	const struct frame *frames = frames_of(task);
-	size_t depth = depth_of(task), kept = depth;
-
-	while (kept > depth_elsewhere(task) && frames[kept].address < address)
-		kept--;
-	bool found = kept && frames[kept].address == address;
-	if (kept - found < depth)
-		pop_to(task, kept - found);
-	return found;
 }
 
 void frames_cut(struct task *task, uint64_t pc)
@@ -319,6 +273,7 @@ void frames_cut(struct task *task, uint64_t pc)
 
 size_t frames_list(struct task *task, uint64_t *return_pcs)
 {
+	strays_drop(task);
 	return frames_copy(frames_of(task), depth_of(task), return_pcs);
 }
 

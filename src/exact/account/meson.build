@@ -9,6 +9,7 @@ sources += files(
   'records.c',
   'sampling.c',
   'strands.c',
+  'strays.c',
   'suspended.c',
   'visits.c',
 )

@@ -38,14 +38,23 @@ void frames_go_back(struct task *task, const struct visit *mark);
 void frames_unwind(struct task *task, struct range dead);
 /* Whether the scope or a switch waits for the return of one of those. */
 bool frames_await_return(const struct task *task, struct range range);
-/* False if no frame has that address. Those below it are ended in either case. */
-bool frames_return(struct task *task, uint64_t address);
+/* How many calls the scope and the switches wait for the return of. */
+size_t frames_awaited(const struct task *task);
+void frames_end_scope(struct task *task, struct range dead);
 /* Forgets the callers, and notes that they are not known. */
 void frames_cut(struct task *task, uint64_t pc);
 void frames_make_room(struct task *task);
 /* As in a struct due_block. */
 size_t frames_list(struct task *task, uint64_t *return_pcs);
 struct frame frames_innermost(struct task *task);
+
+/* strays.c. Ends the calls that frames_first_stale() finds. */
+void strays_drop(struct task *task);
+/*
+ * Ends the calls up to that frame address. False if the others may not be the true callers: if the
+ * return is that of no known call, as in a deoptimization, they must still be on the stack.
+ */
+bool strays_return(struct task *task, uint64_t address, uint64_t return_pc);
 
 /* strands.c */
 struct arrival_state {
@@ -126,7 +135,7 @@ bool call_tree_in_scope(struct task *task, uint32_t offset);
 /* A context in a form that any thread's tree can take in. */
 uint32_t call_tree_export(struct task *task, uint32_t offset);
 /* For 0 it gives a root at `pc`. */
-uint32_t call_tree_import(struct task *task, uint32_t context, uint64_t pc, bool is_cut);
+uint32_t call_tree_import(struct task *task, uint32_t context, uint64_t pc, enum root_site site);
 /* Empties a tree that could not take that many more nodes. The strand must be saved. */
 void call_tree_reserve(struct task *task, size_t nodes);
 /* Writes records of what the nodes have gained, or drops that unless `collecting`. */

@@ -3,6 +3,9 @@
 
 #define LEAST_STACK 8192 /* of a coroutine: a shorter way down makes room for an array */
 #define LEAST_GO_STACK 2048
+#define EXCHANGE_DEPTH                                                                             \
+	512		  /* of the routines that make one: a new coroutine begins so far above    \
+			   */
 #define GO_START_DEPTH 48 /* a new goroutine's stack holds no more */
 
 /* Go's record of a goroutine begins with the bounds of its stack. All zeros if it is none. */
@@ -134,14 +137,46 @@ static bool stays_on_stack(struct task *task, enum leap leap, uint64_t from, uin
 	       (!stack->goroutine && (to > from || makes_room(task, from, to)));
 }
 
-static void stay(struct task *task, enum leap leap, uint64_t from, uint64_t to)
+/* A root stands for the callers that were not seen, so it cannot outlast a scope among them. */
+static void unwind(struct task *task, uint64_t from, const struct arrival_state *to)
+{
+	bool had_scope = frames_mark(task).had_scope;
+
+	frames_unwind(task, (struct range){ from, to->sp + 1 });
+	struct visit now = frames_mark(task);
+	if (task->account.strand.is_cut && had_scope && !now.had_scope && !now.depth)
+		frames_cut(task, to->pc);
+}
+
+static void stay(struct task *task, enum leap leap, uint64_t from, const struct arrival_state *to)
 {
 	struct strand *strand = &task->account.strand;
 
 	if (!leap_is_unsure(leap))
-		frames_unwind(task, (struct range){ from, to + 1 });
+		unwind(task, from, to);
 	if (!strand->stack.goroutine && !range_holds(strand->signal_stack, from))
-		strand->stack.lowest = MIN(strand->stack.lowest, MIN(from, to));
+		strand->stack.lowest = MIN(strand->stack.lowest, MIN(from, to->sp));
+}
+
+/*
+ * Which coroutine goes on is not known. So a call can only be followed if it holds them all: if
+ * none has run outside it, and this one does not lie above it.
+ */
+static void exchange_contents(struct task *task, const struct arrival_state *to)
+{
+	struct strand *strand = &task->account.strand;
+	size_t awaited = frames_awaited(task);
+
+	if ((strand->has_exchanged && awaited > strand->fewest_awaited) ||
+	    (awaited && frames_await_return(task, (struct range){ 1, to->sp + EXCHANGE_DEPTH })))
+		engine_refuse(
+			task->exact,
+			"%s (%d): it exchanged its stack's contents, as greenlet does, within "
+			"a call that counts",
+			task->comm, task->pid);
+	strand->has_exchanged = true;
+	strand->fewest_awaited = awaited;
+	frames_cut(task, to->pc);
 }
 
 static struct strand *find_suspended(struct task *task, enum leap leap, uint64_t sp)
@@ -247,19 +282,20 @@ void strands_leap(struct task *task, const struct arrival_state *to)
 		return;
 	visits_catch_up(task);
 	*slot64(task, SLOT_LEAP_FROM) = 0;
-	if (to->sp == from && leap != LEAP_BACK)
+	if (to->sp == from && leap != LEAP_BACK && leap != LEAP_SHIFT)
 		return;
+	*slot64(task, SLOT_LEAP_TO) = to->sp;
 	if (leap != LEAP_BORROW && !leap_is_unsure(leap))
 		from = leave_signal_stack(task, from, to->sp);
 	if (!range_holds(task->account.strand.signal_stack, from))
 		visits_settle_for_leap(task, leap, from, to->sp);
 	if (leap == LEAP_SHIFT) {
-		frames_cut(task, to->pc);
+		exchange_contents(task, to);
 	} else if (leap == LEAP_BACK) {
 		/* A frame at the stack pointer itself is that of the leaf that was interrupted. */
 		frames_unwind(task, (struct range){ to->sp - LEAP_SLACK, to->sp });
 	} else if (stays_on_stack(task, leap, from, to->sp)) {
-		stay(task, leap, from, to->sp);
+		stay(task, leap, from, to);
 	} else {
 		leave_stack(task, leap, from, to);
 	}
@@ -289,10 +325,12 @@ void strands_stray_return(struct task *task, const struct arrival_state *at)
 
 	if (!range_holds(strand->signal_stack, at->sp))
 		visits_settle(task, at->sp);
-	if (address < innermost || frames_return(task, address))
+	if (address < innermost || strays_return(task, address, at->pc))
 		return;
-	if (innermost || strand->is_cut || at->sp > strand->stack.highest)
-		frames_cut(task, at->pc);
+	if (!innermost && !strand->is_cut && at->sp <= strand->stack.highest)
+		return;
+	frames_end_scope(task, (struct range){ address, address + 1 });
+	frames_cut(task, at->pc);
 }
 
 void strands_signal(struct task *task, const struct arrival_state *handler,

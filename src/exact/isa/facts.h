@@ -68,7 +68,6 @@ enum stack_load {
 	STACK_FROM_FRAME,    /* the frame pointer */
 	STACK_FROM_REGISTER, /* or the frame's memory */
 	STACK_FROM_MEMORY,
-	STACK_SHIFTED, /* up by a register */
 };
 
 enum special {

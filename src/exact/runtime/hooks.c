@@ -1,14 +1,24 @@
-/* The hooks that need no supervisor: a new node of the call tree, a sample, and most leaps. */
-#include "exact/runtime/inside.h"
+/* The hooks that need no supervisor: a new node of the call tree, a sample, and those of leaps.c.
+ */
+#include "exact/runtime/leaps.h"
 
 static const struct area_parts *parts_of(char *area)
 {
 	return (const struct area_parts *)(area + SLOT_PARTS);
 }
 
-static const struct frame *top_frame(char *area)
+static const struct frame *first_frame(char *area)
 {
-	return (const struct frame *)(area + *area32(area, SLOT_TOP));
+	return (const struct frame *)(area + parts_of(area)->frames);
+}
+
+/* Whether one of so many innermost calls was made after others had been left. */
+static bool has_stale_frames(char *area, size_t calls)
+{
+	for (size_t depth = top_frame(area) - first_frame(area); depth && calls; depth--, calls--)
+		if (frames_first_stale(first_frame(area), depth) < depth)
+			return true;
+	return false;
 }
 
 static bool frames_are_full(char *area)
@@ -16,14 +26,30 @@ static bool frames_are_full(char *area)
 	return *area32(area, SLOT_TOP) >= parts_of(area)->frames_limit;
 }
 
-/* A function that is jumped to with more on the stack, as by Go's preemption, returns by itself. */
-static void push_missing_frame(char *area, uint64_t address, uint64_t site)
+/* A tail call from a root whose callers were not seen returns to one of those. 0 for no room. */
+static uint32_t context_after_return(char *area, const struct call_nodes *tree)
 {
-	uint32_t top = *area32(area, SLOT_TOP) + FRAME_SIZE;
+	const struct frame *top = top_frame(area);
+	uint64_t scope = *area64(area, SLOT_SCOPE);
 
-	*(struct frame *)(area + top) =
-		(struct frame){ address, site, *area32(area, SLOT_CONTEXT) };
+	if (top->address || !top->return_pc)
+		return *area32(area, SLOT_CONTEXT);
+	return node_get(tree, 0,
+			scope && ~scope > frame_here(area) ? SITE_NOT_SEEN_IN_SCOPE : SITE_NOT_SEEN,
+			return_pc_here(area));
+}
+
+/* A function that is jumped to with more on the stack, as by Go's preemption, returns by itself. */
+static bool push_missing_frame(char *area, const struct call_nodes *tree, uint64_t site)
+{
+	uint32_t top = *area32(area, SLOT_TOP) + FRAME_SIZE,
+		 context = context_after_return(area, tree);
+
+	if (!context)
+		return false;
+	*(struct frame *)(area + top) = (struct frame){ frame_here(area), site, context };
 	__atomic_store_n(area32(area, SLOT_TOP), top, __ATOMIC_RELEASE);
+	return true;
 }
 
 /* The entry's hook then starts again, and finds it. */
@@ -37,10 +63,11 @@ static bool make_node(char *area)
 
 	*area64(area, SLOT_RESUME) = (uintptr_t)runtime_enter_function;
 	*area64(area, SLOT_RESUME_SCRATCH) = *area64(area, SLOT_EXIT);
-	if (frames_are_full(area))
+	if (frames_are_full(area) || has_stale_frames(area, called))
 		return false;
-	if (!called && top_frame(area)->address != *area64(area, SLOT_SP) + FRAME_GAP)
-		push_missing_frame(area, *area64(area, SLOT_SP) + FRAME_GAP, caller->callee + 1);
+	if (!called && top_frame(area)->address != frame_here(area) && !runtime_follow_move(area) &&
+	    !push_missing_frame(area, &tree, caller->callee + 1))
+		return false;
 	return node_get(&tree, caller->context,
 			called ? top_frame(area)->return_pc : caller->callee + 1,
 			*area64(area, SLOT_CALLEE));
@@ -49,7 +76,7 @@ static bool make_node(char *area)
 static void add_due_block(char *area, uint64_t clock)
 {
 	struct due_block *block = (struct due_block *)(area + *area32(area, SLOT_USED));
-	const struct frame *first = (const struct frame *)(area + parts_of(area)->frames);
+	const struct frame *first = first_frame(area);
 	uint64_t depth = frames_copy(first, top_frame(area) - first, block->return_pcs);
 
 	block->clock = clock;
@@ -59,10 +86,19 @@ static void add_due_block(char *area, uint64_t clock)
 			 __ATOMIC_RELEASE);
 }
 
+static volatile struct countdown *countdown_of(char *area)
+{
+	return (volatile struct countdown *)(area + SLOT_COUNTERS + *area32(area, SLOT_BANK));
+}
+
+static bool is_due(char *area)
+{
+	return countdown_of(area)->due <= countdown_read(countdown_of(area));
+}
+
 static bool renew_lanes(char *area)
 {
-	volatile struct countdown *countdown =
-		(volatile struct countdown *)(area + SLOT_COUNTERS + *area32(area, SLOT_BANK));
+	volatile struct countdown *countdown = countdown_of(area);
 	uint64_t clock = countdown_read(countdown), due = countdown->due;
 
 	if (frames_are_full(area) ||
@@ -73,81 +109,6 @@ static bool renew_lanes(char *area)
 		countdown->due = clock + countdown->period - (clock - due) % countdown->period;
 	}
 	countdown_refill(countdown, clock);
-	return true;
-}
-
-/* Whether a call that is followed has its frame at or below `sp`. */
-static bool may_end_calls(char *area, uint64_t sp)
-{
-	uint64_t innermost = top_frame(area)->address;
-
-	return (innermost && innermost <= sp) || ~*area64(area, SLOT_SCOPE) <= sp ||
-	       ~*area64(area, SLOT_AWAITED) <= sp;
-}
-
-static bool ends_visit(char *area, const volatile struct known_stack *stack, uint64_t from,
-		       uint64_t to)
-{
-	return are_close(from, stack->start) && are_close(to, stack->left_at) &&
-	       (from >= stack->start || stack->visiting == VISITING_FROM_GO) &&
-	       stack->top == *area32(area, SLOT_TOP) &&
-	       stack->had_scope == !!*area64(area, SLOT_SCOPE) && !may_end_calls(area, to);
-}
-
-static bool is_within(const volatile struct known_stack *stack, uint64_t sp)
-{
-	return sp >= stack->lowest && sp <= stack->highest;
-}
-
-/* One that was begun before is over, since the leap is from home. */
-static bool begins_visit(const volatile struct known_stack *stack, enum leap leap, uint64_t from,
-			 uint64_t to)
-{
-	if (!is_within(stack, from) || is_within(stack, to) || are_close(from, to))
-		return false;
-	if (stack->visiting == VISITING_FROM_GO)
-		return leap_may_call(leap);
-	/* From the very top, it could be the end of the visit that has led here. */
-	return stack->visiting == VISITING_BY_BORROWING && from + LEAP_SLACK < stack->highest &&
-	       (leap == LEAP_BORROW || (leap == LEAP_MAY_BORROW && to == stack->start));
-}
-
-static bool changes_nothing(char *area, const volatile struct known_stack *stack, enum leap leap,
-			    uint64_t from, uint64_t to)
-{
-	bool stays = is_within(stack, from) && is_within(stack, to);
-
-	if (leap_is_unsure(leap))
-		return stays || are_close(from, to);
-	return leap == LEAP_JUMP && stays && to + LEAP_SLACK >= from && !may_end_calls(area, to);
-}
-
-/* A stop between the stores finds a visit that is over, or one whose leap is still under way. */
-static bool follow_leap(char *area)
-{
-	volatile struct known_stack *stack = (volatile struct known_stack *)(area + SLOT_STACK);
-	uint64_t from = *area64(area, SLOT_LEAP_FROM), to = *area64(area, SLOT_SP);
-	enum leap leap = *area32(area, SLOT_LEAP);
-
-	/* Midway, it may have yet to pop the frames that it ends. */
-	if (!from || leap >= LEAP_SHIFT ||
-	    (leap == LEAP_JUMP && *area32(area, SLOT_HOOK) == HOOK_LEAP_MIDWAY))
-		return !from;
-	if (stack->left_at && ends_visit(area, stack, from, to)) {
-		*area64(area, SLOT_LEAP_FROM) = 0;
-		stack->left_at = 0;
-		return true;
-	}
-	if (begins_visit(stack, leap, from, to)) {
-		stack->left_at = 0;
-		stack->start = to;
-		stack->top = *area32(area, SLOT_TOP);
-		stack->had_scope = *area64(area, SLOT_SCOPE);
-		stack->left_at = from;
-	} else if (!changes_nothing(area, stack, leap, from, to)) {
-		return false;
-	}
-	*area64(area, SLOT_LEAP_FROM) = 0;
 	return true;
 }
 
@@ -177,11 +138,15 @@ void runtime_run_hook(char *area, unsigned request)
 		return;
 	}
 	read_descriptor(area);
-	if (*area32(area, SLOT_HOOK) != HOOK_LANE_EXPIRED) {
-		if (*area32(area, SLOT_HOOK) < HOOK_LEAP || !follow_leap(area))
+	enum hook hook = *area32(area, SLOT_HOOK);
+	if (hook != HOOK_LANE_EXPIRED) {
+		if (!(hook == HOOK_STRAY_RETURN ? runtime_follow_return(area)
+						: hook >= HOOK_LEAP && runtime_follow_leap(area)))
 			runtime_ask(area);
 		return;
 	}
+	if (is_due(area) && has_stale_frames(area, DEEPEST_SAMPLE))
+		runtime_ask(area);
 	while (!renew_lanes(area))
 		runtime_ask(area);
 	/* Generated code is named by the time of its sample, which a batch would put off. */

@@ -23,6 +23,7 @@
 #define SLOT_FRAMES_LIMIT (SLOT_PARTS + 4)
 #define SLOT_BANK_SIZE (SLOT_PARTS + 8)
 #define SLOT_STACK 440	 /* struct known_stack */
+#define SLOT_LEAP_TO 624 /* the stack pointer after the last leap that may have ended calls */
 #define NODE_PENDING 512 /* the context between a call and its callee's entry */
 
 #define FRAME_ADDRESS 0
@@ -123,6 +124,26 @@ struct frame {
 	uint32_t context; /* the caller's */
 };
 
+#define LARGEST_FRAME 4096 /* a call further above one is taken to be on another stack */
+
+/*
+ * The JVM unwinds with no return and no leap. The next call shows that, by a frame that is not
+ * below the last. Gives the index of the first that was left so before the call at `depth`, or
+ * `depth`.
+ */
+static inline size_t frames_first_stale(const struct frame *frames, size_t depth)
+{
+	uint64_t address = frames[depth].address;
+	size_t first = depth;
+
+	/* Where a call does not move the stack pointer, the caller's can have that address too. */
+	if (depth < 2 || frames[depth - 1].address >= address + (FRAME_GAP != 0))
+		return depth;
+	while (first > 1 && frames[first - 1].address <= address)
+		first--;
+	return address - frames[first].address < LARGEST_FRAME ? first : depth;
+}
+
 /*
  * COUNT_DOWN: a bank is a countdown. Blocks add their length to one of several lanes, so that they
  * do not wait for one another, and a lane expires when it is no longer negative. Its budget is such
@@ -199,8 +220,13 @@ static inline void countdown_refill(volatile struct countdown *countdown, uint64
 #define NODE_LANES 3
 
 /* A root has no parent, and for a site one of these. */
-#define SITE_NONE 0
-#define SITE_NOT_SEEN 1
+enum root_site {
+	SITE_NONE,
+	SITE_LEAP, /* the rest of the routine that has started a coroutine, which is not its caller
+		    */
+	SITE_NOT_SEEN,
+	SITE_NOT_SEEN_IN_SCOPE, /* one of those callers is a function of --only-in */
+};
 
 /* The calls of one function, from one site in one context. */
 struct call_node {

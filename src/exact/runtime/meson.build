@@ -8,8 +8,9 @@ if machine == 'arm64'
   machine_files += 'arm64.c'
 endif
 runtime = custom_target(output: 'runtime.elf',
-  input: machine_files + ['filter.c', 'hooks.c', 'lookup.c', 'mailbox.c'],
-  depend_files: ['assembly.h', 'hooks.h', 'inside.h', 'layout.h', 'runtime.ld', machine + '.h'],
+  input: machine_files + ['filter.c', 'hooks.c', 'leaps.c', 'lookup.c', 'mailbox.c'],
+  depend_files: ['assembly.h', 'hooks.h', 'inside.h', 'layout.h', 'leaps.h', 'runtime.ld',
+    machine + '.h'],
   command: [cc.cmd_array(), runtime_flags, '-T', files('runtime.ld'), '@INPUT@', '-o', '@OUTPUT@'])
 sources += custom_target(output: 'embed.o', input: ['embed.S', runtime],
   command: [cc.cmd_array(), '-I' + meson.project_source_root() / 'src', '-DRUNTIME_FILE="@INPUT1@"',

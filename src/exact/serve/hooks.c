@@ -17,6 +17,7 @@ bool hooks_answer(struct task *task)
 			call_tree_enter(task, callee);
 		break;
 	case HOOK_LANE_EXPIRED:
+		strays_drop(task);
 		frames_make_room(task);
 		if (task->exact->counting == COUNT_DOWN)
 			sampling_take_blocks(task);

@@ -50,6 +50,9 @@ struct strand {
 	/* The last signal that was handled on another stack, and the stack pointer before. */
 	struct range signal_stack;
 	uint64_t interrupted_at;
+	/* Whether the stack's contents have been exchanged, and the least frames_awaited() then. */
+	bool has_exchanged;
+	size_t fewest_awaited;
 };
 
 /* What the supervisor knows of the nodes in a thread's area, by their number. */

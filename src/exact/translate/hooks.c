@@ -123,16 +123,25 @@ static enum leap leap_by(enum stack_load load, struct way_out way)
 	return way.kind == SHAPE_PLAIN || is_call(way.kind) ? LEAP_MAY_BORROW : LEAP_MAY_SWITCH;
 }
 
+/* As greenlet and Stackless go to a coroutine, whose frames they then copy back to the stack. */
+static bool exchanges_contents(const struct unit *unit, const struct instruction *load)
+{
+	uint8_t bytes[2 * LONGEST_INSTRUCTION] = { 0 };
+
+	read_code(unit, load->pc, bytes, sizeof(bytes));
+	return shifts_both_pointers(bytes);
+}
+
 static void place_leap(const struct unit *unit, struct block *block)
 {
 	const struct instruction *load = last_stack_load(block);
 	enum stack_load kind = load ? kind_of_load(unit, load) : STACK_KEPT;
 
-	if (kind <= STACK_FROM_FRAME ||
-	    (kind == STACK_SHIFTED && !(unit->cache->config.mode.hooks & HOOKS_FRAMES)))
+	if (kind <= STACK_FROM_FRAME)
 		return;
-	block->hooks.leap =
-		kind == STACK_SHIFTED ? LEAP_SHIFT : leap_by(kind, way_out_after(unit, load));
+	block->hooks.leap = exchanges_contents(unit, load)
+				    ? LEAP_SHIFT
+				    : leap_by(kind, way_out_after(unit, load));
 	block->hooks.ends_leap = true;
 }
 

@@ -30,7 +30,7 @@ static const struct gap_text gaps[GAP_COUNT] = {
 				  "-fasynchronous-unwind-tables" },
 	[GAP_TOO_DEEP] = { "too-deep", "are cut at the greatest depth that was recorded",
 			   "raise the sysctl kernel.perf_event_max_stack, or record with "
-			   "--call-graph dwarf,65528" },
+			   "--call-graph dwarf,65528; for the exact engine, use --call-graph=exact" },
 	[GAP_READ_FROM_OUTSIDE] = { "read-from-outside",
 				    "were read from outside a waiting thread, with only two registers",
 				    "record as root, and from the start of the wait" },

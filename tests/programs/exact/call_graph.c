@@ -1,4 +1,6 @@
 /* call_graph CASE [ROUNDS]: reaches `leaf` by every way that a call graph has to follow. */
+#include "stack_routines.h"
+
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -9,17 +11,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FUNCTION __attribute__((noipa))
-#define KEEP_FRAME() __asm__ volatile("")
 #define STACK_SIZE 65536
 
 static long rounds = 10;
 static sigjmp_buf landing;
 static ucontext_t home, away;
-
-/* Runs 2 * turns + 1 instructions. Its loop goes back to its entry, which is no call. */
-void leaf(long turns);
-__asm__(".text\n.type leaf, @function\nleaf: dec %rdi\njnz leaf\nret\n.size leaf, . - leaf");
 
 FUNCTION static long fib(long n)
 {

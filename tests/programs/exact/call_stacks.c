@@ -3,7 +3,7 @@
  * loading the stack pointer. With ROUNDS, a timer sends signals all the while. A CASE that is not
  * listed has a stack moved.
  */
-#include "stack_routines.h"
+#include "moving_returns.h"
 
 #include <pthread.h>
 #include <setjmp.h>
@@ -139,6 +139,17 @@ FUNCTION static void arrays(void)
 	}
 }
 
+FUNCTION static void passes(void)
+{
+	by_register(2);
+	by_number(2);
+	at_return(2);
+	rebuilt();
+	catcher();
+	leaf(1);
+	KEEP_FRAME();
+}
+
 /* It moves the stack of its caller, which has no pointers into it, as OCaml does to grow one. */
 FUNCTION static void move_caller(void)
 {
@@ -202,7 +213,7 @@ int main(int argc, char **argv)
 	} cases[] = { { "returns", returns, returns }, { "throws", throws, returns },
 		      { "nests", nests, returns },     { "swaps", swaps, returns },
 		      { "yields", yields, resumes },   { "arrays", arrays, arrays },
-		      { "catches", catches, catches } };
+		      { "catches", catches, catches }, { "passes", passes, passes } };
 	pthread_attr_t attributes;
 	pthread_t thread;
 

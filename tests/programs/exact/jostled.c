@@ -1,5 +1,5 @@
 /* For jostle.c: each kind of call, return and change of stack, in as little code as will do. */
-#include "stack_routines.h"
+#include "moving_returns.h"
 
 #include <setjmp.h>
 #include <signal.h>
@@ -63,6 +63,9 @@ FUNCTION static void outer(void)
 	TALLY_REGION_END("calls");
 	register_memory(jumps_on, (void *[2]){ borrowed + STACK_SIZE });
 	try_call(throws, &handler);
+	by_register(2);
+	by_number(0);
+	catcher();
 	if (!_setjmp(landing))
 		jumps_out();
 	switch_by_memory(&stacks[1], &coroutine);

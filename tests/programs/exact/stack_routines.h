@@ -58,7 +58,7 @@ borrower register_memory, register_register, register_frame;
 switcher switch_by_memory, switch_by_register;
 /* As OCaml does it. `handler` leads a chain of them on the stack. */
 void try_call(void (*call)(void), void **handler), throw_to(void **handler);
-/* Runs 2 * turns + 1 instructions. */
+/* Runs 2 * turns + 1 instructions. Its loop goes back to its entry, which is no call. */
 void leaf(long turns);
 
 ROUTINE(leaf, LEAF);

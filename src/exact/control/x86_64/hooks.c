@@ -15,8 +15,7 @@ struct arrival_state machine_hook_state(const struct task *task, enum hook hook)
 	struct location location = { 0 };
 
 	if (hook == HOOK_STRAY_RETURN) {
-		if (task_has_hook(task, HOOKS_CONTEXTS))
-			space_read(task->space, state.sp, &state.pc, sizeof(state.pc));
+		space_read(task->space, state.sp, &state.pc, sizeof(state.pc));
 		return state;
 	}
 	if (!locate_exit(task, *slot64(task, SLOT_EXIT), &location))

@@ -167,6 +167,15 @@ static inline bool loads_sigreturn(const uint8_t *bytes)
  * Whether the first loads what the second moves to it. */
 bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t *setter);
 
+/* Whether the code adds one register to the stack pointer, and then to the frame pointer. */
+static inline bool shifts_both_pointers(const uint8_t bytes[2 * LONGEST_INSTRUCTION])
+{
+	uint32_t first = word_at(bytes), addend = first & 0x001f0000;
+
+	return first == (0x8b2063ff | addend) &&
+	       word_at(bytes + LONGEST_INSTRUCTION) == (0x8b0003bd | addend);
+}
+
 static inline bool is_pop(const uint8_t *bytes)
 {
 	(void)bytes;

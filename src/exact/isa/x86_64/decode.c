@@ -268,7 +268,8 @@ static enum stack_load stack_load_of(const struct decoded *decoded)
 	case ZYDIS_MNEMONIC_XCHG:
 		return STACK_FROM_MEMORY;
 	default:
-		return mnemonic == ZYDIS_MNEMONIC_ADD && from_register ? STACK_SHIFTED : STACK_KEPT;
+		return mnemonic == ZYDIS_MNEMONIC_ADD && from_register ? STACK_FROM_REGISTER
+								       : STACK_KEPT;
 	}
 }
 

@@ -146,6 +146,13 @@ static inline bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t
 	return false;
 }
 
+/* Whether the code adds one register to the stack pointer, and then to the frame pointer. */
+static inline bool shifts_both_pointers(const uint8_t bytes[2 * LONGEST_INSTRUCTION])
+{
+	return (bytes[0] & ~4) == 0x48 && bytes[1] == 0x01 && (bytes[2] & 0xc7) == 0xc4 &&
+	       bytes[3] == bytes[0] && bytes[4] == bytes[1] && bytes[5] == bytes[2] + 1;
+}
+
 static inline bool is_pop(const uint8_t *bytes)
 {
 	uint8_t opcode = bytes[(bytes[0] & 0xf0) == 0x40];
