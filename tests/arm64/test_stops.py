@@ -33,6 +33,7 @@ def test_stops_change_nothing(run, mode):
     assert stopped["stdout"] == alone["stdout"] != ""
 
 
-def test_signals_change_no_other_caller(run):
-    stopped, alone = run(jostling.signalled(), calm(WITH_SIGNALS))
+@pytest.mark.parametrize("command", WITH_SIGNALS.values(), ids=WITH_SIGNALS)
+def test_signals_change_no_other_caller(run, command):
+    stopped, alone = run(jostling.signalled(command), calm(command))
     jostling.check_signals(alone["stdout"], stopped["stdout"])

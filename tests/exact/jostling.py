@@ -11,7 +11,7 @@ MODEL = f"{EVENTS},model/cycles/,model/branch-misses/,model/l1d-misses/,model/l1
 FOLDED = "--format=folded --no-inline"
 OWN_COSTS = "--stdio -g none --no-children --sort=symbol -n"
 # With -g, a sample of the branch that ends a change of stack can have the callers of either side.
-LEAPS = ";(throw_to|switch_by_.*|__longjmp|by_register_passer|[a-z]+_memory) "
+LEAPS = ";(throw_to|switch_by_.*|__longjmp|[a-z]+_memory) "
 FEWEST_STOPS = 200
 SIGRETURN = 2  # instructions, which count for the function that was interrupted
 
@@ -20,9 +20,11 @@ def stat(options):
     return f"$run tally stat -x, -o $job/out {options} ./jostled; grep . $job/out | cut -d, -f1-3"
 
 
-def record(options, *views):
+def record(options, *views, case=""):
     reports = (f"; tally report -i $job/data {view}" for view in views)
-    return f"$run tally record -q {EVENTS} -o $job/data {options} ./jostled" + "".join(reports)
+    return f"$run tally record -q {EVENTS} -o $job/data {options} ./jostled {case}" + "".join(
+        reports
+    )
 
 
 def callgrind(options):
@@ -41,10 +43,11 @@ MODES = {
     "graph": record("--call-graph=exact", FOLDED, "--stdio -g none --sort=symbol"),
     "scoped-graph": record("--call-graph=exact --only-in=outer", FOLDED),
     "stacks": record("-g -c 1", f"{FOLDED} | grep -Ev '{LEAPS}'", OWN_COSTS),
+    "moves": record("--call-graph=exact", FOLDED, case="moves"),
     "toggles": callgrind("--toggle-collect=empty --toggle-collect=throws --toggle-collect=padded"),
     "dumps": callgrind("--dump-after=jumps_out --dump-before=empty"),
 }
-WITH_SIGNALS = record("--call-graph=exact", FOLDED)
+WITH_SIGNALS = {"leaps": record("--call-graph=exact", FOLDED), "moves": MODES["moves"]}
 
 
 def calm(command):
@@ -57,8 +60,8 @@ def jostled(command, number=0):
     return calm(f'run="{pinned} $run JOSTLE_SIGNAL={number} LD_PRELOAD=./jostle"; {command}')
 
 
-def signalled():
-    return jostled(WITH_SIGNALS, int(signal.SIGALRM))
+def signalled(command):
+    return jostled(command, int(signal.SIGALRM))
 
 
 def stops_in(errors):

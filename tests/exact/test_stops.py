@@ -44,5 +44,6 @@ def test_stops_change_nothing(shell, mode):
     assert result.stdout == shell(calm(MODES[mode])).stdout != ""
 
 
-def test_signals_change_no_other_caller(shell):
-    check_signals(shell(calm(WITH_SIGNALS)).stdout, shell(signalled()).stdout)
+@pytest.mark.parametrize("command", WITH_SIGNALS.values(), ids=WITH_SIGNALS)
+def test_signals_change_no_other_caller(shell, command):
+    check_signals(shell(calm(command)).stdout, shell(signalled(command)).stdout)

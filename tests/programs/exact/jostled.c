@@ -1,4 +1,7 @@
-/* For jostle.c: each kind of call, return and change of stack, in as little code as will do. */
+/*
+ * For jostle.c: each kind of call, return and change of stack, in as little code as will do. The
+ * time grows with the square of that, so moving returns have a run of their own, with an argument.
+ */
 #include "moving_returns.h"
 
 #include <setjmp.h>
@@ -63,13 +66,17 @@ FUNCTION static void outer(void)
 	TALLY_REGION_END("calls");
 	register_memory(jumps_on, (void *[2]){ borrowed + STACK_SIZE });
 	try_call(throws, &handler);
-	by_register(2);
-	by_number(0);
-	catcher();
 	if (!_setjmp(landing))
 		jumps_out();
 	switch_by_memory(&stacks[1], &coroutine);
 	leaf(1);
+	KEEP_FRAME();
+}
+
+FUNCTION static void moves(void)
+{
+	by_register(2);
+	catcher();
 	KEEP_FRAME();
 }
 
@@ -78,14 +85,15 @@ FUNCTION static void tick(int number)
 	(void)number;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	(void)argv;
 	signal(SIGALRM, tick);
 	stacks[0] = own + STACK_SIZE;
 	memory_memory(yields, stacks);
 	raise(SIGURG);
 	for (int round = 0; round < ROUNDS; round++)
-		outer();
+		(argc > 1 ? moves : outer)();
 	raise(SIGURG);
 	return 0;
 }
