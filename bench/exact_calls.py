@@ -57,6 +57,7 @@ def recording(bench: Bench, option: str, target: float) -> None:
     tools: dict[str, Command] = {option: [*RECORD, option, "--"]}
     tools |= {"callgrind": CALLGRIND} if bench.cachegrind else {}
     exact_speed.compare_to_mean(bench, workloads.AHEAD_OF_TIME, tools, target)
+    exact_speed.compare_to_mean(bench, workloads.JIT, tools)
 
 
 def stacks(bench: Bench) -> None:

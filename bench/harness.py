@@ -106,7 +106,7 @@ def typical(costs: Sequence[Cost], first: Sequence[Cost]) -> Cost:
 
 
 def print_row(label: str, *cells: str) -> None:
-    print(f"{label:18}" + "".join(f"{cell:>18}" for cell in cells), flush=True)
+    print(f"{label:18}" + "".join(f" {cell:>17}" for cell in cells), flush=True)
 
 
 @dataclass

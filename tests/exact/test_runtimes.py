@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from exact.calls import GRAPH, built_by_go, event_of, folded
+from exact.calls import GRAPH, built_by_go, event_of, folded, report
 from exact.engine import ENVIRONMENT, measure, natively
 from support.recordings import record
 from support.run import PROGRAMS
@@ -49,6 +49,7 @@ def check_stacks(data, mode, *command):
     """Each begins where its thread does, unless it is too deep to be recorded."""
     record(data, *mode, *command)
     assert {gap["cause"] for gap in event_of(data)["incomplete_stacks"]} <= {"too-deep"}
+    assert ("Calls are low" in report(data, "--stdio", "-g", "none")) == (GRAPH in mode)
     roots = {stack.split(";")[1] for stack in folded(data) if stack.count(";") < 4000}
     assert roots and all(
         re.search(r"^_(dl_)?start|^_*clone|^\[(ld-|libc\.|java])", x) for x in roots

@@ -3,10 +3,9 @@
 
 #define LEAST_STACK 8192 /* of a coroutine: a shorter way down makes room for an array */
 #define LEAST_GO_STACK 2048
-#define EXCHANGE_DEPTH                                                                             \
-	512		  /* of the routines that make one: a new coroutine begins so far above    \
-			   */
 #define GO_START_DEPTH 48 /* a new goroutine's stack holds no more */
+/* One of greenlet's coroutines begins up to so far above where its parent goes on. */
+#define EXCHANGE_DEPTH 512
 
 /* Go's record of a goroutine begins with the bounds of its stack. All zeros if it is none. */
 static struct stack go_stack(const struct space *space, const struct arrival_state *at)

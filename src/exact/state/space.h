@@ -103,8 +103,8 @@ bool space_owns(const struct space *space, struct range range);
 bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
 /* Gives how many it has, which is fewer where the memory ends. */
 size_t space_read_some(const struct space *space, uint64_t address, void *bytes, size_t size);
-/* `bytes` has room for the longest instruction. */
 struct shape;
+/* `bytes` has room for the longest instruction. */
 bool space_decode(const struct space *space, uint64_t pc, uint8_t *bytes, struct shape *shape);
 bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
 /* Cut to fit; empty if it is unreadable. */

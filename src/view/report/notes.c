@@ -199,6 +199,19 @@ static void notes_on_stacks(note_list *notes, const struct table *table)
 				 gaps[gap].fix);
 }
 
+static void notes_on_generated_calls(note_list *notes, const struct table *table)
+{
+	for (size_t i = 0; i < stack_set_count(&table->selves); i++) {
+		uint32_t step = stack_set_get(&table->selves, i).items[1];
+
+		if (table_step(table, step)->function->dso->generated) {
+			note_add(notes, "Calls are low for generated code: they leave out jumps to "
+					"it, by which runtimes make many calls");
+			return;
+		}
+	}
+}
+
 static void notes_on_stackless_time(note_list *notes, const struct table *table)
 {
 	static const char *const reasons[THREAD_STATE_COUNT] = {
@@ -245,6 +258,7 @@ bool notes_advise_on_runtime(const struct table *table)
 void notes_on_frames(note_list *notes, const struct table *table)
 {
 	notes_on_stacks(notes, table);
+	notes_on_generated_calls(notes, table);
 	notes_on_stackless_time(notes, table);
 	if (!shows_code(table))
 		return;
