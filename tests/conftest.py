@@ -14,7 +14,9 @@ from support.run import PROGRAMS, compile_program
 pytest_plugins = ["support.counting", "support.reports", "support.sessions"]
 
 # A shell starts a job in the background with SIGINT ignored, and children would inherit that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+# The workers of xdist are such children, and may run this on another thread.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No test asks a server for debug files, but for those that start their own.
 os.environ.pop("DEBUGINFOD_URLS", None)
