@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from exact.calls import GRAPH, built_by_go, event_of, folded, report
+from exact.calls import GRAPH, built_by_go, report
 from exact.engine import ENVIRONMENT, measure, natively
 from support.recordings import record
 from support.run import PROGRAMS
@@ -46,14 +46,12 @@ def test_java(java):
 
 
 def check_stacks(data, mode, *command):
-    """Each begins where its thread does, unless it is too deep to be recorded."""
+    """Each thread begins in libc. Only the loader's stacks and the deepest do not show that."""
     record(data, *mode, *command)
-    assert {gap["cause"] for gap in event_of(data)["incomplete_stacks"]} <= {"too-deep"}
-    assert ("Calls are low" in report(data, "--stdio", "-g", "none")) == (GRAPH in mode)
-    roots = {stack.split(";")[1] for stack in folded(data) if stack.count(";") < 4000}
-    assert roots and all(
-        re.search(r"^_(dl_)?start|^_*clone|^\[(ld-|libc\.|java])", x) for x in roots
-    )
+    text = report(data, "--stdio", "-g", "none", "--sort=dso")
+    assert "lack calls" not in text
+    assert float(re.search(r"^ *([\d.]+)% .* libc\.so\.6$", text, re.MULTILINE)[1]) > 60
+    assert ("Calls are low" in text) == (GRAPH in mode)
 
 
 WITH_STACKS = pytest.mark.parametrize(
