@@ -14,8 +14,8 @@ struct row_sums {
 
 struct search {
 	const struct table *table;
-	struct map functions;  /* each one's index in `excesses`, plus one */
-	VEC(int64_t) excesses; /* of its own cost by stack over that by address */
+	struct interner functions;
+	VEC(int64_t) excesses; /* of each one's own cost by stack over that by address */
 	struct map by_pair;    /* each part's index, plus one */
 	VEC(struct part) parts;
 	struct row_sums *rows;
@@ -23,13 +23,12 @@ struct search {
 
 static uint32_t index_of(struct search *search, const struct function *function)
 {
-	uint64_t *number = map_slot(&search->functions, (uintptr_t)function);
+	uintptr_t identity = (uintptr_t)function;
+	uint32_t index = intern(&search->functions, &identity, sizeof(identity));
 
-	if (!*number) {
+	if (index == search->excesses.count)
 		VEC_PUSH(&search->excesses, 0);
-		*number = search->excesses.count;
-	}
-	return (uint32_t)*number - 1;
+	return index;
 }
 
 /* Of the profile's stacks, since the table's are filtered. */
@@ -114,6 +113,8 @@ uint64_t *overlaps_find(const struct table *table)
 	uint64_t *overlaps = must_calloc(table->rows.count + 1, sizeof(*overlaps));
 	struct search search = { table, .rows = rows };
 
+	if (!table->options.children)
+		return overlaps;
 	add_excesses(&search, &event->contexts, 1);
 	add_excesses(&search, &event->stacks, -1);
 	for (size_t i = 0; i < stack_set_count(&table->selves); i++)
@@ -121,7 +122,7 @@ uint64_t *overlaps_find(const struct table *table)
 	for (size_t i = 0; i < stack_set_count(&table->stacks); i++)
 		add_stack(&search, i);
 	sum_parts(&search, overlaps);
-	map_free(&search.functions);
+	interner_free(&search.functions);
 	map_free(&search.by_pair);
 	VEC_FREE(&search.excesses);
 	VEC_FREE(&search.parts);

@@ -1,5 +1,4 @@
-/* The hooks that need no supervisor: a new node of the call tree, a sample, and those of leaps.c.
- */
+/* The hooks that need no supervisor: a new node of the call tree, a sample, and most leaps. */
 #include "exact/runtime/leaps.h"
 
 static const struct area_parts *parts_of(char *area)
@@ -86,25 +85,18 @@ static void add_due_block(char *area, uint64_t clock)
 			 __ATOMIC_RELEASE);
 }
 
-static volatile struct countdown *countdown_of(char *area)
-{
-	return (volatile struct countdown *)(area + SLOT_COUNTERS + *area32(area, SLOT_BANK));
-}
-
-static bool is_due(char *area)
-{
-	return countdown_of(area)->due <= countdown_read(countdown_of(area));
-}
-
 static bool renew_lanes(char *area)
 {
-	volatile struct countdown *countdown = countdown_of(area);
+	volatile struct countdown *countdown =
+		(volatile struct countdown *)(area + SLOT_COUNTERS + *area32(area, SLOT_BANK));
 	uint64_t clock = countdown_read(countdown), due = countdown->due;
 
 	if (frames_are_full(area) ||
 	    *area32(area, SLOT_USED) - parts_of(area)->samples >= SAMPLES_BATCH)
 		return false;
 	if (due <= clock) {
+		if (has_stale_frames(area, DEEPEST_SAMPLE))
+			runtime_ask(area);
 		add_due_block(area, clock);
 		countdown->due = clock + countdown->period - (clock - due) % countdown->period;
 	}
@@ -145,8 +137,6 @@ void runtime_run_hook(char *area, unsigned request)
 			runtime_ask(area);
 		return;
 	}
-	if (is_due(area) && has_stale_frames(area, DEEPEST_SAMPLE))
-		runtime_ask(area);
 	while (!renew_lanes(area))
 		runtime_ask(area);
 	/* Generated code is named by the time of its sample, which a batch would put off. */

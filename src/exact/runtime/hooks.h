@@ -222,8 +222,7 @@ static inline void countdown_refill(volatile struct countdown *countdown, uint64
 /* A root has no parent, and for a site one of these. */
 enum root_site {
 	SITE_NONE,
-	SITE_LEAP, /* the rest of the routine that has started a coroutine, which is not its caller
-		    */
+	SITE_LEAP, /* the rest of the routine that has started a coroutine, and is no caller */
 	SITE_NOT_SEEN,
 	SITE_NOT_SEEN_IN_SCOPE, /* one of those callers is a function of --only-in */
 };

@@ -56,8 +56,7 @@ ROUTINE(rebuild, REBUILD);
 ROUTINE(rebuilt,
 	ENTER ARGUMENTS ARGUMENTS CONTINUATION CALLS(rebuild) "nop; 1:" LEAF_OF_ONE LEAVE "ret");
 
-/* Two calls end with no return, and with no load of the stack pointer but from the frame pointer.
- */
+/* Two calls end with no return. The stack pointer is loaded from the frame pointer alone. */
 void catcher(void);
 ROUTINE(unwinder, UNWIND);
 ROUTINE(thrower, ENTER CALLS(unwinder) "nop");
