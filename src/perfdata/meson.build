@@ -1,4 +1,5 @@
 sources += files(
+  'backlog.c',
   'calls.c',
   'catalog.c',
   'commands.c',
@@ -14,7 +15,7 @@ sources += files(
   'machine.c',
   'notes.c',
   'preamble.c',
-    'swap.c',
+  'swap.c',
   'tracing.c',
   'user_stack.c',
   'writer.c',

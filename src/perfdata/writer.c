@@ -1,5 +1,6 @@
 #include "perfdata/writer.h"
 
+#include "perfdata/backlog.h"
 #include "perfdata/commands.h"
 #include "perfdata/compress.h"
 #include "perfdata/decode.h"
@@ -19,11 +20,12 @@
 struct perfdata_writer {
 	struct record_sink sink;
 	struct record_sink *observer;
-	struct destination to;
 	struct catalog catalog;
+	struct backlog *backlog; /* while there is one, its thread writes with the next four */
+	struct destination to;
 	struct file_header header;
 	ZSTD_CStream *zstd;
-	byte_list encoded, waiting, packed; /* whole records */
+	byte_list packed, encoded, waiting; /* whole records */
 	uint64_t bytes_taken;		    /* before compression */
 	bool round_is_open, compress_if_large;
 	struct written_event *events;
@@ -80,29 +82,41 @@ void perfdata_compress_if_large(struct perfdata_writer *writer)
 	writer->compress_if_large = !writer->to.stream;
 }
 
-static struct error *flush(struct perfdata_writer *writer, bool end_of_round)
+static struct error *write_chunk(void *context, byte_list *records, bool ends_round)
+{
+	struct perfdata_writer *writer = context;
+	byte_list *out = writer->zstd ? &writer->packed : records;
+
+	if (writer->zstd) {
+		TRY(compress_records(writer->zstd, records, out));
+		records->count = 0;
+	}
+	if (ends_round)
+		end_record(out, begin_record(out, USER_RECORD_FINISHED_ROUND, 0));
+	return write_data(writer, out);
+}
+
+static struct error *flush(struct perfdata_writer *writer, bool ends_round)
 {
 	if (writer->compress_if_large && !writer->zstd && writer->bytes_taken > LARGE_SIZE) {
 		writer->zstd = compress_create_far_reaching();
 		writer->catalog.info.compressed = true;
 		writer->catalog.info.compression_level = FAR_REACHING_LEVEL;
+		writer->backlog = backlog_create(write_chunk, writer);
 	}
-	byte_list *out = writer->zstd ? &writer->packed : &writer->waiting;
-
 	writer->bytes_taken += writer->waiting.count;
-	if (writer->zstd) {
-		TRY(compress_records(writer->zstd, &writer->waiting, out));
-		writer->waiting.count = 0;
-	}
-	if (end_of_round)
-		end_record(out, begin_record(out, USER_RECORD_FINISHED_ROUND, 0));
-	writer->round_is_open = !end_of_round;
-	return write_data(writer, out);
+	writer->round_is_open = !ends_round;
+	if (!writer->backlog)
+		return write_chunk(writer, &writer->waiting, ends_round);
+	backlog_add(writer->backlog, &writer->waiting, ends_round);
+	return backlog_take_error(writer->backlog);
 }
 
 struct error *perfdata_end_round(struct perfdata_writer *writer)
 {
-	return writer->round_is_open ? flush(writer, true) : NULL;
+	if (writer->round_is_open)
+		return flush(writer, true);
+	return writer->backlog ? backlog_take_error(writer->backlog) : NULL;
 }
 
 /*
@@ -138,6 +152,12 @@ static void count(struct perfdata_writer *writer, const struct record *record)
 	writer->totals.throttles += record->type == RECORD_THROTTLE;
 }
 
+static struct error *observe(struct perfdata_writer *writer, const struct record *record)
+{
+	writer->round_is_open = true;
+	return writer->observer && record ? writer->observer->put(writer->observer, record) : NULL;
+}
+
 static struct error *store(struct perfdata_writer *writer, const struct perf_event_header *record)
 {
 	struct cursor body = cursor_over(record + 1, record->size - sizeof(*record), 0);
@@ -157,10 +177,7 @@ static struct error *store(struct perfdata_writer *writer, const struct perf_eve
 		put_bytes(&writer->waiting, record, record->size);
 	if (record->type == PERF_RECORD_MMAP2)
 		identify(writer, &decoded.record, writer->waiting.items + start);
-	writer->round_is_open = true;
-	if (!writer->observer || !decode_wants(record))
-		return NULL;
-	return writer->observer->put(writer->observer, &decoded.record);
+	return observe(writer, decode_wants(record) ? &decoded.record : NULL);
 }
 
 void perfdata_observe(struct perfdata_writer *writer, struct record_sink *observer)
@@ -189,13 +206,31 @@ bool perfdata_decode(const struct perfdata_writer *writer, const struct perf_eve
 	return !error;
 }
 
+/* A complete profile has millions of these, and store() would only decode them again. */
+static bool is_stored_as_encoded(const struct perfdata_event *event)
+{
+	return event->method == SAMPLING_EXACT_COMPLETE || event->method == SAMPLING_EXACT_CALLS;
+}
+
+static struct error *store_decoded(struct perfdata_writer *writer, const struct record *record)
+{
+	const struct perfdata_event *event = &writer->catalog.info.events.items[record->event];
+
+	if ((record->type == RECORD_SAMPLE || record->type == RECORD_CALL) &&
+	    is_stored_as_encoded(event)) {
+		encode_record(event, record, &writer->waiting);
+		count(writer, record);
+		return observe(writer, record);
+	}
+	writer->encoded.count = 0;
+	encode_record(event, record, &writer->encoded);
+	return writer->encoded.count ? store(writer, (const void *)writer->encoded.items) : NULL;
+}
+
 static struct error *put_encoded(struct perfdata_writer *writer, const struct record *record,
 				 bool may_end_round)
 {
-	writer->encoded.count = 0;
-	encode_record(&writer->catalog.info.events.items[record->event], record, &writer->encoded);
-	if (writer->encoded.count)
-		TRY(store(writer, (const void *)writer->encoded.items));
+	TRY(store_decoded(writer, record));
 	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, may_end_round);
 }
 
@@ -243,6 +278,7 @@ void perfdata_destroy(struct perfdata_writer *writer)
 {
 	if (!writer)
 		return;
+	error_destroy(backlog_finish(writer->backlog));
 	destination_close(&writer->to);
 	catalog_free(&writer->catalog);
 	ZSTD_freeCStream(writer->zstd);
@@ -330,6 +366,7 @@ struct error *perfdata_finish(struct perfdata_writer *writer)
 	AUTO(vec_guard) byte_list postamble = { 0 };
 
 	TRY(perfdata_end_round(writer));
+	TRY(backlog_finish(TAKE(writer->backlog)));
 	if (writer->catalog.state == STATE_RECORDING)
 		writer->catalog.state = STATE_FINISHED;
 	TRY(write_closing_records(writer));
