@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define FRAMES_SIZE (16 << 20) /* a call takes 16 bytes of a stack, which has 8 MiB */
-#define NODES_SIZE (32 << 20)
 #define ATTACHED_STACK_SIZE (8 << 20)
 #define START_SLACK 256
 
@@ -22,7 +21,7 @@ struct area_parts frames_plan_area(const struct exact *exact, size_t counters_si
 	parts.frames_limit =
 		parts.buckets - (hooks & HOOKS_FRAMES ? MOST_UNCHECKED_CALLS * FRAME_SIZE : 0);
 	parts.nodes =
-		parts.buckets + (hooks & HOOKS_CONTEXTS ? sizeof(uint32_t) << NODE_BUCKET_BITS : 0);
+		parts.buckets + (hooks & HOOKS_CONTEXTS ? sizeof(uint32_t) * NODE_BUCKETS : 0);
 	parts.end = parts.nodes + (hooks & HOOKS_CONTEXTS ? NODES_SIZE : 0);
 	return parts;
 }

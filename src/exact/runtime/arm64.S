@@ -176,11 +176,12 @@ find_node:	/* x2 is the caller's node, x1 the site and x3 the callee */
 	add x2, x18, x2
 	ldr w2, [x2, NODE_CONTEXT]
 	add w0, w3, w1, lsl 1
-	add w0, w0, w2, lsl 3
 	mov w16, NODE_HASH_FACTOR & 0xffff
 	movk w16, NODE_HASH_FACTOR >> 16, lsl 16
 	mul w0, w0, w16
-	lsr w0, w0, 32 - NODE_BUCKET_BITS
+	lsr w0, w0, 32 - NODE_WINDOW_BITS
+	add w0, w0, w2, lsr NODE_BUCKET_SHIFT
+	and w0, w0, NODE_BUCKETS - 1
 	ldr w16, [x18, SLOT_BUCKETS]
 	add x16, x18, x16
 	ldr w0, [x16, x0, lsl 2]

@@ -40,7 +40,10 @@
 #define NODE_COSTS 40
 #define NODE_SIZE 64
 #define NODE_HASH_FACTOR 0x61c88647
-#define NODE_BUCKET_BITS 18
+#define NODES_SIZE (32 << 20)
+#define NODE_BUCKET_SHIFT 4 /* four buckets for each node */
+#define NODE_BUCKETS (NODES_SIZE >> NODE_BUCKET_SHIFT)
+#define NODE_WINDOW_BITS 10
 
 #ifndef __ASSEMBLER__
 #include <stdbool.h>
@@ -256,13 +259,17 @@ static inline bool node_is_before(const struct call_nodes *tree, uint32_t offset
 	return offset >= tree->first && offset < later && offset % NODE_SIZE == 0;
 }
 
+/*
+ * A node's children have their buckets in a window that moves with it. Nodes that were made
+ * together tend to be used together, and so share the CPU's cache lines here too.
+ */
 static inline volatile uint32_t *node_bucket(const struct call_nodes *tree, uint32_t parent,
 					     uint64_t site, uint64_t callee)
 {
-	uint32_t hash = (uint32_t)(callee + 2 * site + 8 * (uint64_t)parent) * NODE_HASH_FACTOR;
+	uint32_t hash = (uint32_t)(callee + 2 * site) * NODE_HASH_FACTOR;
+	uint32_t index = (parent >> NODE_BUCKET_SHIFT) + (hash >> (32 - NODE_WINDOW_BITS));
 
-	return (volatile uint32_t *)(tree->area + tree->buckets) +
-	       (hash >> (32 - NODE_BUCKET_BITS));
+	return (volatile uint32_t *)(tree->area + tree->buckets) + index % NODE_BUCKETS;
 }
 
 /*

@@ -174,17 +174,15 @@ link_lending_without_temp:
 	state (IN_HOOK | STATE_TEMP)
 	jmp link_without_temp
 
-/* r11 is the address of a struct hook_descriptor. */
+/* r11 is the address of a struct hook_descriptor. Here and in the next, rcx is in its slot. */
 hook:
-	state IN_HOOK
+	state (IN_HOOK | STATE_TEMP)
 	mov gs:[SLOT_EXIT], r11
-	mov gs:[SLOT_TEMP], rcx
 	mov dword ptr gs:[SLOT_REQUEST], REQUEST_HOOK
 	jmp enter
 
 /* Moves the context to SLOT_CALLEE's node, as node_get() finds it, and goes on at r11. */
 	label runtime_enter_function
-	mov gs:[SLOT_TEMP], rcx
 	save_some (IN_HOOK | STATE_TEMP)
 	mov edx, gs:[SLOT_CONTEXT]
 	mov ecx, gs:[SLOT_TOP]
@@ -198,10 +196,12 @@ find_node:	/* edx is the caller's node, and rcx the site */
 	mov edx, gs:[rdx + NODE_CONTEXT]
 	mov eax, gs:[SLOT_CALLEE]
 	lea eax, [rax + 2 * rcx]
-	lea eax, [rax + 8 * rdx]
 	imul eax, eax, NODE_HASH_FACTOR
-	shr eax, 32 - NODE_BUCKET_BITS
-	shl eax, 2
+	shr eax, 32 - NODE_WINDOW_BITS
+	shl eax, NODE_BUCKET_SHIFT
+	add eax, edx
+	shr eax, NODE_BUCKET_SHIFT - 2
+	and eax, 4 * (NODE_BUCKETS - 1)
 	add eax, gs:[SLOT_BUCKETS]
 	mov eax, gs:[rax]
 try_node:

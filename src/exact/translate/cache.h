@@ -23,10 +23,10 @@ struct convention {
 	bool holds_temp;   /* and for TEMP_REGISTERS, if the mode takes them */
 };
 
-/* Whether they are stolen too. Hooks and logs only borrow them, but very often. */
+/* Whether they are stolen too. A log only borrows them, but very often. */
 static inline bool mode_takes_temp(const struct translation_mode *mode)
 {
-	return TEMP_REGISTERS && !mode->hooks && !mode->log && mode->counting != COUNT_DOWN;
+	return TEMP_REGISTERS && !mode->log;
 }
 
 /* The kinds of entry beyond enum arrival: the translation of a call instruction. */

@@ -16,7 +16,7 @@ enum {
 struct detour {
 	uint32_t site, resume; /* the place of the branch to it, and the code to come back to */
 	uint16_t hook;
-	bool has_borrowed;
+	bool has_temp; /* TEMP_REGISTERS are free there */
 };
 
 #define UNIT_DETOURS (7 * UNIT_INSTRUCTIONS)

@@ -42,7 +42,8 @@ bool guess_layout(struct unit *unit)
 	uint32_t code = 0;
 
 	/* Checks, hooks and logs leave few blocks in reach. */
-	if (unit->was_misjudged || unit->checked || !mode_takes_temp(mode))
+	if (unit->was_misjudged || unit->checked || mode->hooks || mode->log ||
+	    mode->counting == COUNT_DOWN)
 		return false;
 	for (struct block *block = unit->blocks; block; block = block->after) {
 		block->guessed_code = code;

@@ -11,9 +11,10 @@ static unsigned hook_flags(const struct writer *writer)
 /* The branch that has just been written leads to it. Call come_back() before the next. */
 static void add_detour(struct writer *writer, unsigned hook, bool rcx_borrowed)
 {
-	writer->detours[writer->detour_count++] = (struct detour){ .site = out_offset(&writer->out),
-								   .hook = hook,
-								   .has_borrowed = rcx_borrowed };
+	writer->detours[writer->detour_count++] =
+		(struct detour){ .site = out_offset(&writer->out),
+				 .hook = hook,
+				 .has_temp = rcx_borrowed || writer->temp_in_slot };
 }
 
 static void come_back(struct writer *writer)
@@ -92,9 +93,15 @@ static void set_slot32(struct out *out, uint32_t slot, uint32_t value)
 
 static void write_callee(struct writer *writer)
 {
-	mark(writer, 0);
 	write_address(writer, R11, writer->pc);
 	emit_spill(&writer->out, R11, SLOT_CALLEE);
+}
+
+/* The runtime gets the address after the jump, and takes rcx from its slot. */
+static void write_jump_to_gate(struct out *out, unsigned request)
+{
+	emit_near(out, OP_LEA, R11, out->address + out_offset(out) + NEAR_SIZE + JUMP_SIZE);
+	emit_branch(out, OP_JUMP, gate_of(request));
 }
 
 static void write_scope_entry(struct writer *writer)
@@ -122,12 +129,13 @@ void write_start_hooks(struct writer *writer, const struct block *block)
 	if (block->hooks.enters_scope)
 		write_scope_entry(writer);
 	if (block->hooks.enters_function) {
+		borrow(writer, RCX);
 		write_callee(writer);
-		emit_near(out, OP_LEA, R11, out->address + out_offset(out) + NEAR_SIZE + JUMP_SIZE);
-		emit_branch(out, OP_JUMP, gate_of(REQUEST_NODE));
+		write_jump_to_gate(out, REQUEST_NODE);
 		mark(writer, 0);
 	}
 	if (block->hooks.enters_switch) {
+		mark(writer, 0);
 		write_callee(writer);
 		write_detour(writer, HOOK_SWITCH_ENTRY);
 	}
@@ -215,19 +223,20 @@ static void write_frame_push(struct writer *writer, uint64_t return_pc)
 	struct out *out = &writer->out;
 
 	borrow(writer, RCX);
-	write_address(writer, R11, return_pc);
 	emit_in_area(out, 4, OP_LOAD, RCX, NO_BASE, SLOT_TOP);
 	emit_lea(out, RCX, RCX, FRAME_SIZE);
 	emit_in_area(out, 8, OP_STORE, RSP, RCX, FRAME_ADDRESS);
-	emit_in_area(out, 8, OP_STORE, R11, RCX, FRAME_RETURN);
 	if (contexts) {
 		emit_in_area(out, 4, OP_LOAD, R11, NO_BASE, SLOT_CONTEXT);
 		emit_in_area(out, 4, OP_STORE, R11, RCX, FRAME_CONTEXT);
 	}
+	write_address(writer, R11, return_pc);
+	emit_in_area(out, 8, OP_STORE, R11, RCX, FRAME_RETURN);
 	emit_in_area(out, 4, OP_STORE, RCX, NO_BASE, SLOT_TOP);
 	if (contexts)
 		set_slot32(out, SLOT_CONTEXT, NODE_PENDING);
 	give_back(writer, RCX);
+	learn_r11(writer, return_pc);
 }
 
 /* An inverted frame address and rsp add up to this at the frame's return. */
@@ -295,29 +304,27 @@ static void write_detour_body(struct writer *writer, const struct detour *detour
 {
 	struct out *out = &writer->out;
 
-	if (detour->hook == DETOUR_LEAVE_SCOPE) {
-		write_sum_split(writer, SLOT_SUM_INSIDE, SLOT_SUM_OUTSIDE);
-		emit_set32(out, R11, 0);
-		emit_spill(out, R11, SLOT_SCOPE);
-		emit_in_area(out, 4, OP_LOAD, R11, NO_BASE, SLOT_BANK_SIZE);
-		emit_in_area(out, 4, OP_STORE, R11, NO_BASE, SLOT_BANK);
-	} else {
-		emit_near(out, OP_LEA, R11, out->address + out_offset(out) + NEAR_SIZE + JUMP_SIZE);
-		emit_branch(out, OP_JUMP, gate_of(REQUEST_HOOK));
+	if (detour->hook != DETOUR_LEAVE_SCOPE) {
+		write_jump_to_gate(out, REQUEST_HOOK);
 		emit_bytes(
 			out,
 			&(struct hook_descriptor){ detour->hook, out_offset(out) - detour->resume },
 			sizeof(struct hook_descriptor));
 		return;
 	}
-	emit_branch(out, OP_JUMP, detour->resume);
+	/* rcx is 0 here. */
+	write_sum_split(writer, SLOT_SUM_INSIDE, SLOT_SUM_OUTSIDE);
+	emit_spill(out, RCX, SLOT_SCOPE);
+	emit_in_area(out, 4, OP_LOAD, R11, NO_BASE, SLOT_BANK_SIZE);
+	emit_in_area(out, 4, OP_STORE, R11, NO_BASE, SLOT_BANK);
+	write_known_branch(out, OP_JUMP, detour->resume);
 }
 
 void write_detours(struct writer *writer)
 {
 	struct out *out = &writer->out;
 
-	writer->holds_stolen = writer->owed = false;
+	writer->holds_stolen = writer->temp_in_slot = writer->owed = false;
 	writer->is_summing = mode_takes_sum(&writer->cache->config.mode);
 	while (writer->detour_count) {
 		const struct detour *detour = &writer->detours[--writer->detour_count];
@@ -326,11 +333,11 @@ void write_detours(struct writer *writer)
 
 		memcpy(out->start + detour->site - size, &distance, size);
 		writer->pc = writer->unit->pc + (detour->resume - writer->unit->code);
-		if (detour->has_borrowed) {
-			mark(writer, STATE_DETOUR | STATE_TEMP);
-			give_back(writer, RCX);
+		if (!detour->has_temp) {
+			mark(writer, STATE_DETOUR);
+			emit_spill(out, RCX, SLOT_TEMP);
 		}
-		mark(writer, STATE_DETOUR);
+		mark(writer, STATE_DETOUR | STATE_TEMP);
 		write_detour_body(writer, detour);
 	}
 }
