@@ -51,6 +51,11 @@ struct exact_options {
 	size_t event_count;
 	/* Gets comm, mmap, fork, exit and sample records, in order, on the engine's thread. */
 	struct record_sink *sink;
+	/*
+	 * Whether the process's generated code is named by the time of a sample. Each then comes at
+	 * once, and not in a batch. NULL stands for never.
+	 */
+	bool (*names_by_time)(struct record_sink *sink, pid_t pid);
 };
 
 struct exact_thread {

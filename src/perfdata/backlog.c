@@ -18,7 +18,7 @@ struct backlog {
 	struct chunk ring[MOST_CHUNKS];
 	size_t added, written;
 	VEC(byte_list)
-		spares; /* the last is reused first, so a short backlog takes little memory */
+	spares; /* the last is reused first, so a short backlog takes little memory */
 	struct error *error;
 	bool is_ending;
 };

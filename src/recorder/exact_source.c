@@ -3,6 +3,7 @@
 #include "kernel/probe/probe.h"
 #include "perfdata/calls.h"
 #include "recorder/exact_events.h"
+#include "recorder/name_saver.h"
 #include "scope/scope.h"
 
 #include <inttypes.h>
@@ -160,14 +161,26 @@ static uint64_t time_of(struct exact_source *exact, const struct record *record)
 	return exact->time;
 }
 
+static struct exact_source *source_of(struct record_sink *sink)
+{
+	return (void *)((char *)sink - offsetof(struct exact_source, sink));
+}
+
+/* Where nothing watches for lists of code, a reader may yet find one. */
+static bool names_by_time(struct record_sink *sink, pid_t pid)
+{
+	struct name_saver *name_saver = source_of(sink)->recording->name_saver;
+
+	return !TALLY_ANALYSIS || !name_saver || name_saver_has_code_list(name_saver, pid);
+}
+
 static struct error *put(struct record_sink *sink, const struct record *record)
 {
-	struct exact_source *exact = (void *)((char *)sink - offsetof(struct exact_source, sink));
+	struct exact_source *exact = source_of(sink);
 	struct record timed = *record;
 
 	pthread_mutex_lock(&exact->lock);
 	timed.time = time_of(exact, record);
-	timed.event = record->event;
 	write_locked(exact, &timed);
 	pthread_mutex_unlock(&exact->lock);
 	return NULL;
@@ -262,6 +275,7 @@ static struct error *prepare(struct exact_source *exact)
 		.period = period,
 		.call_stacks = stacks,
 		.sink = &exact->sink,
+		.names_by_time = names_by_time,
 	};
 	exact->weights = exact_events_choose(settings, &exact->options);
 	if (!scope_narrows(exact->scope))

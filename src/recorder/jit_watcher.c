@@ -219,6 +219,22 @@ void jit_watcher_put(struct jit_watcher *watcher, const struct record *record)
 		map_slot(&watcher->new_pids, (uint32_t)record->pid);
 }
 
+static bool has_list(const struct process *process)
+{
+	return process->lists[LIST_PERF_MAP].fd >= 0 || process->lists[LIST_JITDUMP].fd >= 0;
+}
+
+bool jit_watcher_has_list(struct jit_watcher *watcher, pid_t pid)
+{
+	pthread_mutex_lock(&watcher->lock);
+	struct process *process = map_get_pointer(&watcher->by_pid, (uint32_t)pid);
+	if (process && process->followed && !has_list(process))
+		look(watcher, process, false);
+	bool has_one = process && has_list(process);
+	pthread_mutex_unlock(&watcher->lock);
+	return has_one;
+}
+
 static void stop(struct jit_watcher *watcher)
 {
 	pthread_mutex_lock(&watcher->lock);

@@ -13,5 +13,7 @@ void jit_watcher_destroy(struct jit_watcher *watcher);
 
 /* Takes records in any order. Its thread starts with the first that shows generated code. */
 void jit_watcher_put(struct jit_watcher *watcher, const struct record *record);
+/* Whether the process has begun a perf map or a jitdump. For any thread. */
+bool jit_watcher_has_list(struct jit_watcher *watcher, pid_t pid);
 /* Stops, and appends the lists in the form of kept_code.h. */
 void jit_watcher_finish(struct jit_watcher *watcher, byte_list *kept);

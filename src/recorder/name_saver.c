@@ -189,6 +189,11 @@ struct record_sink *name_saver_sink(struct name_saver *name_saver)
 	return &name_saver->sink;
 }
 
+bool name_saver_has_code_list(struct name_saver *name_saver, pid_t pid)
+{
+	return jit_watcher_has_list(name_saver->jit_watcher, pid);
+}
+
 /* The keys are the numbers of pages in the file. */
 static void find_sampled_pages(const struct name_saver *name_saver, const struct watched *file,
 			       struct map *pages)

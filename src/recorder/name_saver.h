@@ -15,5 +15,7 @@ void name_saver_destroy(struct name_saver *name_saver);
 
 /* Takes records in any order. A mapping must come soon, while its file can still be opened. */
 struct record_sink *name_saver_sink(struct name_saver *name_saver);
+/* See jit_watcher_has_list(). */
+bool name_saver_has_code_list(struct name_saver *name_saver, pid_t pid);
 /* Fills in the kinds that are about names. */
 void name_saver_write(const struct name_saver *name_saver, byte_list kept[KEPT_KIND_COUNT]);

@@ -2,7 +2,9 @@
 
 import os
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
+from statistics import mean, median
 
 import pytest
 from support.counting import needs_exact, needs_perf, needs_root
@@ -52,6 +54,16 @@ def test_the_exact_engines_samples_are_named_by_their_time(jit, data):
     remove_lists(data.parent, int(result.stdout))
     names = [line.split()[1] for line in script(data, "-F", "ip,sym,dso") if "/perf-" in line]
     assert names == sorted(names) and set(names) == {"first", "second"}
+
+
+@pytest.mark.parametrize("form", ["map", "dump", "none"])
+def test_exact_samples_come_in_batches_unless_a_list_needs_their_times(program, data, form):
+    jit = program("names_jit.c", *["-DAT_EXIT"] * (form == "none"))
+    result = record(data, "--engine=exact", "-c", 1000003, jit, form, "first", cwd=data.parent)
+    remove_lists(data.parent, int(result.stdout))
+    times = [float(line.strip(" :")) for line in script(data, "--ns", "-F", "time")]
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    assert (median(gaps) < mean(gaps) / 30) == (form == "none")
 
 
 @pytest.mark.parametrize("form", ["map", "dump"])

@@ -286,6 +286,7 @@ static void harvest_blocks(struct task *task, const struct cache *each, bool in_
 	size_t count = translator_blocks(cache->translator, &blocks);
 	uint64_t *bank = bank_of(task, in_function);
 
+	records_begin_sums(task);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t times = read_counter(task, bank, first + i);
 
@@ -298,6 +299,7 @@ static void harvest_blocks(struct task *task, const struct cache *each, bool in_
 
 static void flush_profile(struct task *task)
 {
+	records_begin_sums(task);
 	MAP_EACH(entry, &task->account.per_address) {
 		if ((int64_t)entry->value > 0) {
 			records_costs(task, entry->key, &(struct costs){ { entry->value } });
@@ -446,6 +448,7 @@ void results_free(struct results *results)
 	VEC_EACH(row, &results->mix_rows)
 		free((char *)row->name);
 	interner_free(&results->contexts);
+	VEC_FREE(&results->call_costs);
 	VEC_FREE(&results->undumped);
 	VEC_FREE(&results->ended);
 	regions_free(&results->regions);

@@ -309,6 +309,7 @@ void call_tree_harvest(struct task *task, bool collecting)
 		return;
 	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
 	task->account.tree.serial = task->account.tree.serial ?: ++exact->results.trees;
+	records_begin_sums(task);
 	for (uint32_t at = task->space->parts.nodes, end = end_of(task); at + NODE_SIZE <= end;
 	     at += NODE_SIZE) {
 		volatile struct call_node *node = node_of(task, at);

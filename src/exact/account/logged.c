@@ -242,8 +242,10 @@ static void take(void *context, uint64_t where, uint64_t pc, const struct costs 
 
 void logged_harvest(struct task *task, enum harvest harvest)
 {
-	if (is_followed(task) && harvest != HARVEST_NOTHING)
-		simulator_harvest(catch_up(task, NULL), harvest, take, task);
+	if (!is_followed(task) || harvest == HARVEST_NOTHING)
+		return;
+	records_begin_sums(task);
+	simulator_harvest(catch_up(task, NULL), harvest, take, task);
 }
 
 void logged_forget_code(struct space *space)

@@ -15,7 +15,7 @@ static void put(const struct task *task, struct record *record)
 	record->pid = task->pid;
 	record->tid = task->tid;
 	record->cpu = RECORD_NO_ID;
-	record->time = monotonic_ns();
+	record->time = record->time ?: monotonic_ns();
 	AUTO(error_guard) struct error *error = sink->put(sink, record);
 	exact->results.sink_failed = error;
 	if (error)
@@ -75,33 +75,55 @@ void records_sample(struct task *task, uint64_t pc, uint64_t period, const uint6
 		  });
 }
 
+bool records_need_true_times(const struct task *task)
+{
+	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
+	const struct exact_options *options = &exact->options;
+
+	return options->sink && options->names_by_time &&
+	       options->names_by_time(options->sink, task->pid);
+}
+
+void records_begin_sums(struct task *task)
+{
+	task->account.summed_at = monotonic_ns();
+}
+
+static uint64_t count_of(const struct exact_options *options, size_t event,
+			 const struct costs *costs)
+{
+	return options->events ? costs_weigh(costs, &options->events[event])
+			       : costs->of[COST_INSTRUCTIONS];
+}
+
 void records_call(struct task *task, struct record_call call, const struct costs *costs)
 {
-	const struct exact_options *options = &task->exact->options;
-	AUTO_FREE uint64_t *counts = must_calloc(options->event_count + 1, sizeof(*counts));
+	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
 
-	counts[0] = costs->of[COST_INSTRUCTIONS];
-	for (size_t i = 0; i < options->event_count; i++)
-		counts[i] = costs_weigh(costs, &options->events[i]);
-	call.costs = counts;
-	call.cost_count = MAX(options->event_count, 1);
-	put(task, &(struct record){ .type = RECORD_CALL, .event = call.cost_count, .call = call });
+	call.cost_count = MAX(exact->options.event_count, 1);
+	exact->results.call_costs.count = 0;
+	for (size_t i = 0; i < call.cost_count; i++)
+		VEC_PUSH(&exact->results.call_costs, count_of(&exact->options, i, costs));
+	call.costs = exact->results.call_costs.items;
+	put(task, &(struct record){ .type = RECORD_CALL,
+				    .event = call.cost_count,
+				    .time = task->account.summed_at,
+				    .call = call });
 }
 
 void records_costs(struct task *task, uint64_t pc, const struct costs *costs)
 {
-	static const struct costs instructions = { { [COST_INSTRUCTIONS] = 1 } };
 	const struct exact_options *options = &task->exact->options;
 
 	for (uint32_t event = 0; event < MAX(options->event_count, 1); event++) {
-		uint64_t count = costs_weigh(costs, options->events ? &options->events[event]
-								    : &instructions);
+		uint64_t count = count_of(options, event, costs);
 
 		if ((int64_t)count > 0)
 			put(task,
 			    &(struct record){
 				    .type = RECORD_SAMPLE,
 				    .event = event,
+				    .time = task->account.summed_at,
 				    .sample = { .ip = pc, .period = count, .exact_ip = true } });
 	}
 }

@@ -86,7 +86,11 @@ static void take_blocks(struct task *task, uint64_t limit)
 
 void sampling_take_blocks(struct task *task)
 {
+	struct header *header = space_header(task->space);
+
 	take_blocks(task, UINT64_MAX);
+	if (header->own.end)
+		header->samples_can_wait = !records_need_true_times(task);
 }
 
 static void list_callers(struct task *task, struct chain *chain)

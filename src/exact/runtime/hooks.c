@@ -139,7 +139,7 @@ void runtime_run_hook(char *area, unsigned request)
 	}
 	while (!renew_lanes(area))
 		runtime_ask(area);
-	/* Generated code is named by the time of its sample, which a batch would put off. */
-	if (runtime_header()->own.end && *area32(area, SLOT_USED) != parts_of(area)->samples)
+	if (runtime_header()->own.end && !runtime_header()->samples_can_wait &&
+	    *area32(area, SLOT_USED) != parts_of(area)->samples)
 		runtime_ask(area);
 }

@@ -214,6 +214,7 @@ struct header {
 	uint64_t first_area;		   /* 0, or that of the process's first thread */
 	uint64_t highest_break;		   /* see RULE_BREAK */
 	uint64_t has_overdue_alarm;	   /* see control/alarms.h */
+	uint64_t samples_can_wait;	   /* though it has generated code: see names_by_time */
 	struct span watched[MOST_WATCHED]; /* every write-protected page is in one of these */
 	struct module own;		   /* the range holds all code that has no image */
 	struct call_board askers;

@@ -24,6 +24,7 @@ struct account {
 	struct costs logged;	/* the part of the log's costs that counts */
 	open_regions open_regions;
 	bool has_parent;     /* under the engine */
+	uint64_t summed_at;  /* see records_begin_sums() */
 	uint64_t sample_due; /* COUNT_DOWN: on the clock of its countdown */
 
 	struct strand strand;
@@ -63,6 +64,7 @@ struct results {
 	part_list undumped;	  /* of ended threads */
 	struct interner contexts; /* see call_tree_export() */
 	uint64_t trees;		  /* how many there have been */
+	VEC(uint64_t) call_costs; /* of the record that is being made */
 	struct mix mix;
 	VEC(struct exact_total) mix_rows;
 	bool sink_failed;
