@@ -25,6 +25,7 @@ struct grind_process {
 /* A call of a function that an option names. */
 struct open_call {
 	uint64_t address;
+	size_t function; /* the option's index */
 	enum trigger_kind kind;
 	const char *name; /* as the option has it */
 };

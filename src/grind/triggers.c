@@ -113,7 +113,7 @@ static unsigned enter(struct session *session, struct grind_thread *thread,
 	VEC_EACH(call, &thread->calls)
 		if (call->address == hit->address && call->kind == kind)
 			return 0;
-	VEC_PUSH(&thread->calls, (struct open_call){ hit->address, kind, name });
+	VEC_PUSH(&thread->calls, (struct open_call){ hit->address, hit->function, kind, name });
 	return SWITCH_AWAIT_RETURN |
 	       (kind == TRIGGER_TOGGLE	      ? toggle(thread)
 		: kind == TRIGGER_ZERO_BEFORE ? ask(session, ERRAND_ZERO)
@@ -121,11 +121,18 @@ static unsigned enter(struct session *session, struct grind_thread *thread,
 					      : 0);
 }
 
-static unsigned leave(struct session *session, struct grind_thread *thread)
+/* With coroutines, it need not be the latest. */
+static unsigned leave(struct session *session, struct grind_thread *thread,
+		      const struct switch_hit *hit)
 {
-	if (!thread->calls.count)
+	size_t after = thread->calls.count;
+
+	while (after && thread->calls.items[after - 1].function != hit->function)
+		after--;
+	if (!after)
 		return 0;
-	struct open_call call = VEC_POP(&thread->calls);
+	struct open_call *found = &thread->calls.items[after - 1], call = *found;
+	memmove(found, found + 1, (thread->calls.count-- - after) * sizeof(call));
 	if (call.kind == TRIGGER_DUMP_AFTER)
 		return ask_for_dump(session, DUMP_AFTER, call.name);
 	return call.kind == TRIGGER_TOGGLE ? toggle(thread) : 0;
@@ -152,7 +159,7 @@ unsigned triggers_decide(void *context, const struct switch_hit *hit)
 	struct grind_thread *thread = map_get_pointer(&session->threads, (uint32_t)hit->tid);
 	if (thread && thread->process->is_followed)
 		actions = hit->place == SWITCH_ENTRY	? enter(session, thread, hit)
-			  : hit->place == SWITCH_RETURN ? leave(session, thread)
+			  : hit->place == SWITCH_RETURN ? leave(session, thread, hit)
 							: serve(session, thread, hit);
 	pthread_mutex_unlock(&session->lock);
 	return actions;

@@ -64,6 +64,7 @@ def run_programs(folder):
         "exchanges": RECORD.format("--call-graph=exact --only-in=holder ./exchanges")
         + "; tally report -i $job/data --format=folded --no-inline",
         "exchanged": measured("./exchanges", "--only-in=ping"),
+        "passed": measured("./stacks passes", "--only-in=by_number_passer"),
         "again": "; ".join(
             measured("ls /", "--reproducible --code-cache=$job/kept").replace("counts", name)
             for name in ("first", "counts")
@@ -127,6 +128,10 @@ def test_calls_on_other_stacks_keep_their_callers_and_their_scope(results, case)
     assert costs_of_leaf(ways_in(stacks, "leaf")) == STACK_CASES[case]
     within = sum(cost for stack, cost in stacks.items() if "outer" in stack.split(";"))
     assert exact_count(results[case, "scope"].measurement.rows[0]) == within
+
+
+def test_a_scope_that_ends_unseen_gives_a_cause(results):
+    assert "ended unseen" in results["passed"].measurement.refusal
 
 
 def test_exchanges_of_the_stack_give_no_false_caller_and_no_false_scope(results):

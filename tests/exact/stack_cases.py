@@ -15,6 +15,7 @@ PASSES = {
     ";by_number;passer": 3,
     ";at_return;passer": 3,
 }
+REWINDS = {"": 3 * leaf(10), ";rewinder": leaf(1), ";visit;rewinder": leaf(1)}
 
 
 def each(ways):
@@ -56,6 +57,22 @@ CASES = {
             f"{caller};passes{way}": times * leaf(1)
             for caller in ("outer", "outer;visit;inner")
             for way, times in PASSES.items()
+        }
+    ),
+    "rewinds": each(
+        {"outer;visit;inner": 2 * leaf(100)}
+        | {
+            f"{caller};rewinds{way}": cost
+            for caller in ("outer", "outer;visit;inner")
+            for way, cost in REWINDS.items()
+        }
+    ),
+    "lodges": each(
+        {
+            "outer;visit;inner": 2 * leaf(100),
+            "outer;visit;inner;lodges;lets": leaf(1),
+            "outer;lodges;lets": leaf(1),
+            "lodger": 2 * leaf(10000),
         }
     ),
 }

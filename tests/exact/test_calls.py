@@ -22,9 +22,10 @@ def graph(program):
     return program("exact/call_graph.c", "-O2", "-no-pie", "-pthread", "-Wl,-z,now")
 
 
-@pytest.fixture
-def throws(program):
-    return program("exact/call_throws.cc", "-O2", "-fno-reorder-blocks-and-partition")
+@pytest.fixture(params=["libgcc_s.so.1", "libunwind.so.8"])
+def throws(program, request):
+    unwinder = "-Wl,--no-as-needed", f"-l:{request.param}"
+    return program("exact/call_throws.cc", "-O2", "-fno-reorder-blocks-and-partition", *unwinder)
 
 
 @pytest.fixture(scope="module")
@@ -177,7 +178,8 @@ def test_a_throw_ends_the_calls_that_it_passes(throws, data):
     assert sum(cost for way, cost in ways.items() if way.endswith("thrower")) == 30 * leaf(10)
     rows = rows_of(data)
     assert (rows["thrower"]["calls"], rows["__cxa_throw"]["calls"]) == (30, 10)
-    assert max(inside("thrower", throws)) < 10 * leaf(100000)
+    assert max(inside("thrower", throws)) < 10 * leaf(100000) < min(inside("main", throws))
+    assert all(way.endswith(";__libc_start_call_main;main") for way in ways if way.endswith("main"))
 
 
 def test_threads_and_children_have_their_own_callers(graph, data):
@@ -264,6 +266,18 @@ def test_a_large_complete_profile_is_compressed_and_perf_reads_it(data):
     assert data.stat().st_size < 10 * int(samples)
     output = natively("perf", "report", "-f", "--stdio", "-s", "comm", "-i", data).output.decode()
     assert f"Event count (approx.): {count}\n" in output
+
+
+def test_a_disk_that_fills_while_a_profile_is_compressed_gives_an_error(data):
+    room = 4_500_000  # the first megabytes are not compressed
+    script = f"""import os, resource, json, argparse
+resource.prlimit(os.getppid(), resource.RLIMIT_FSIZE, ({room}, {room}))
+print("finished")"""
+    result = tally("record", "-o", data, GRAPH, "/usr/bin/python3", "-c", script)
+    assert (result.returncode, result.stdout) == (125, "finished\n")
+    assert f"cannot write {data}: File too large" in result.stderr
+    assert data.stat().st_size == room
+    assert "python3" in tally("report", "-i", data, "--stdio", "--sort=comm").stdout
 
 
 def test_a_complete_profile_is_written_as_it_goes(graph, data):

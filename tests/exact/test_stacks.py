@@ -62,6 +62,28 @@ def test_a_moved_stack_gives_a_cause_or_is_flagged(stacks, data):
     assert not any("mover" in way for way in ways_to("leaf", data))
 
 
+@pytest.mark.parametrize("function", ["by_number_passer", "by_number_adapter", "at_return_adapter"])
+def test_a_scope_that_ends_unseen_gives_a_cause(stacks, function):
+    measured = measure(stacks, "passes", flags=[f"--only-in={function}"])
+    assert measured.outcome == PASSED
+    assert "ended unseen" in measured.refusal
+
+
+@pytest.mark.parametrize(
+    "function", ["by_register_passer", "by_number_passer", "at_return_adapter"]
+)
+def test_a_call_graph_follows_a_scope_whose_return_address_moves(stacks, data, function):
+    record(data, GRAPH, stacks, "passes")
+    whole = rows_of(data)[function]["children"]
+    record(data, GRAPH, f"--only-in={function}", stacks, "passes")
+    assert event_of(data)["count"] == whole
+
+
+def test_a_child_whose_stack_is_in_an_outer_frame_stays_in_the_scope(program):
+    (count,) = inside("spawner", program("exact/call_clones.c", "-O2", "-Wl,-z,now"))
+    assert leaf(10000) < count < leaf(10000) + 200
+
+
 @pytest.fixture
 def exchanges(program):
     return program("exact/call_exchanges.c", "-O2", "-Wl,-z,now")

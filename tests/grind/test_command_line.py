@@ -107,3 +107,12 @@ def test_a_refusal_by_the_engine_leaves_no_profile(ours, program):
     result = ours(*flags, "sh", "-c", f"/bin/true; {executable}; echo went on", status=125)
     assert "32-bit" in result.stderr and "refs" not in result.stderr
     assert (result.stdout, ours.names()) == ("went on\n", [])
+
+
+@needs_x86
+def test_calls_of_two_coroutines_end_out_of_turn(ours, program):
+    built = program("exact/call_graph.c", "-O2", "-no-pie", "-pthread", "-Wl,-z,now")
+    flags = ["--dump-after=resumer", "--dump-after=yielder", "--combine-dumps=yes"]
+    ours("--tool=callgrind", "--callgrind-out-file=out", *flags, built, "coroutine")
+    ended = re.findall(r"Trigger: --dump-after=(\w+)", (ours.folder / "out").read_text())
+    assert ended[:19] == ["resumer"] + ["yielder", "resumer"] * 9

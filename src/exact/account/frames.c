@@ -102,6 +102,15 @@ void frames_restore(struct task *task, uint64_t pc)
 	task->account.strand_runs = true;
 }
 
+/* The child of a clone() can have its stack in the frame of an outer call. */
+static void abandon_calls_below(struct strand *strand, uint64_t sp)
+{
+	if (strand->scope && strand->scope < sp)
+		strand->scope = NEVER_RETURNS;
+	while (strand->activations.count && VEC_LAST(&strand->activations).frame < sp)
+		strand->activations.count--;
+}
+
 static void start(struct task *task, uint64_t pc, uint64_t sp)
 {
 	struct strand *strand = &task->account.strand;
@@ -114,6 +123,8 @@ static void start(struct task *task, uint64_t pc, uint64_t sp)
 					.is_first = true };
 		strand->is_cut = was_running;
 	}
+	if (strand_counts_around(strand, sp))
+		abandon_calls_below(strand, sp);
 	frames_restore(task, pc);
 }
 

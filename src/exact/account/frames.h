@@ -32,6 +32,13 @@ static inline void pop_to(struct task *task, size_t depth)
 	set_depth(task, depth);
 }
 
+/* Whether `sp` is on the stack of the calls that count. */
+static inline bool strand_counts_around(const struct strand *strand, uint64_t sp)
+{
+	return !strand_counts_elsewhere(strand) && !range_holds(strand->signal_stack, sp) &&
+	       (strand->visits.count || sp <= strand->stack.highest);
+}
+
 /* The number of frames that are on other stacks, whose addresses say nothing about this one's. */
 static inline size_t depth_elsewhere(const struct task *task)
 {

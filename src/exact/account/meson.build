@@ -11,5 +11,6 @@ sources += files(
   'strands.c',
   'strays.c',
   'suspended.c',
+  'ucontext.c',
   'visits.c',
 )

@@ -55,15 +55,19 @@ void strays_drop(struct task *task);
  * return is that of no known call, as in a deoptimization, they must still be on the stack.
  */
 bool strays_return(struct task *task, uint64_t address, uint64_t return_pc);
+/* For a return at that frame address. Refuses if it shows that a call which counts has ended. */
+void strays_check_passed(struct task *task, uint64_t address);
 
-/* strands.c */
 struct arrival_state {
 	uint64_t pc, sp;
 	uint64_t goroutine; /* the register in which Go would have it */
 	uint64_t link;	    /* where a return would lead, if a register tells that */
 };
 
-/* For a leap that is under way, if there is one. */
+/* ucontext.c. What a LEAP_TO_UCONTEXT turns out to be. */
+enum leap ucontext_leap(const struct task *task, const struct arrival_state *to);
+
+/* strands.c. For a leap that is under way, if there is one. */
 void strands_leap(struct task *task, const struct arrival_state *to);
 /* At the entry of Go's scheduler, which is about to suspend the goroutine. */
 void strands_yield(struct task *task, const struct arrival_state *at);

@@ -180,7 +180,7 @@ static void exchange_contents(struct task *task, const struct arrival_state *to)
 
 static struct strand *find_suspended(struct task *task, enum leap leap, uint64_t sp)
 {
-	struct strand *known = suspended_find(task, sp);
+	struct strand *known = leap == LEAP_START ? NULL : suspended_find(task, sp);
 
 	if (!known)
 		return NULL;
@@ -284,6 +284,8 @@ void strands_leap(struct task *task, const struct arrival_state *to)
 	if (to->sp == from && leap != LEAP_BACK && leap != LEAP_SHIFT)
 		return;
 	*slot64(task, SLOT_LEAP_TO) = to->sp;
+	if (leap == LEAP_TO_UCONTEXT)
+		leap = ucontext_leap(task, to);
 	if (leap != LEAP_BORROW && !leap_is_unsure(leap))
 		from = leave_signal_stack(task, from, to->sp);
 	if (!range_holds(task->account.strand.signal_stack, from))
@@ -293,6 +295,8 @@ void strands_leap(struct task *task, const struct arrival_state *to)
 	} else if (leap == LEAP_BACK) {
 		/* A frame at the stack pointer itself is that of the leaf that was interrupted. */
 		frames_unwind(task, (struct range){ to->sp - LEAP_SLACK, to->sp });
+	} else if (leap == LEAP_START) {
+		change_stack(task, leap, from, to);
 	} else if (stays_on_stack(task, leap, from, to->sp)) {
 		stay(task, leap, from, to);
 	} else {

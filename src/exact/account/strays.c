@@ -64,3 +64,21 @@ bool strays_return(struct task *task, uint64_t address, uint64_t return_pc)
 	return found || frames[kept + 1].return_pc == return_pc ||
 	       keep_calls_on_stack(task, address);
 }
+
+void strays_check_passed(struct task *task, uint64_t address)
+{
+	struct strand *strand = &task->account.strand;
+	struct range passed = { address - (1 << PASSING_REACH_BITS), address };
+
+	if (!strand_counts_around(strand, address - FRAME_GAP))
+		return;
+	while (strand->activations.count && !VEC_LAST(&strand->activations).awaited &&
+	       range_holds(passed, VEC_LAST(&strand->activations).frame))
+		strand->activations.count--;
+	hits_publish(task);
+	if (frames_await_return(task, passed))
+		engine_refuse(task->exact,
+			      "%s (%d): a call that counts has ended unseen, as when V8's builtins "
+			      "move their return address",
+			      task->comm, task->pid);
+}

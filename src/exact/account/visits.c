@@ -7,7 +7,6 @@
  */
 #include "exact/account/stacks.h"
 
-#define NEVER_RETURNS (UINT64_MAX - 1) /* the frame address of a call that another strand ends */
 #define NO_LEVEL SIZE_MAX
 #define HEADROOM 4096 /* that a visit may have taken before its call, and so before its start */
 
@@ -79,6 +78,7 @@ void visits_publish(struct task *task)
 
 	known->lowest = strand->stack.lowest;
 	known->highest = strand->stack.highest;
+	known->counts_elsewhere = strand_counts_elsewhere(strand);
 	if ((strand->visits.count && strand->stack.goroutine) || task->account.is_yielding ||
 	    may_be_scheduled(task, &strand->stack))
 		known->visiting = VISITING_ASKS;

@@ -121,6 +121,22 @@ static void read_descriptor(char *area)
 	*area64(area, SLOT_RESUME_SCRATCH) = *area64(area, SLOT_STOLEN);
 }
 
+static bool follow_alone(char *area, enum hook hook)
+{
+	switch (hook) {
+	case HOOK_AWAITED_RETURN:
+	case HOOK_PASSED_SCOPE:
+		return runtime_returns_elsewhere(area);
+	case HOOK_STRAY_RETURN:
+		return runtime_follow_return(area);
+	case HOOK_LEAP:
+	case HOOK_LEAP_MIDWAY:
+		return runtime_follow_leap(area);
+	default:
+		return false;
+	}
+}
+
 void runtime_run_hook(char *area, unsigned request)
 {
 	if (request == REQUEST_NODE) {
@@ -132,8 +148,7 @@ void runtime_run_hook(char *area, unsigned request)
 	read_descriptor(area);
 	enum hook hook = *area32(area, SLOT_HOOK);
 	if (hook != HOOK_LANE_EXPIRED) {
-		if (!(hook == HOOK_STRAY_RETURN ? runtime_follow_return(area)
-						: hook >= HOOK_LEAP && runtime_follow_leap(area)))
+		if (!follow_alone(area, hook))
 			runtime_ask(area);
 		return;
 	}

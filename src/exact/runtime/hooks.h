@@ -54,12 +54,15 @@
 enum hook {
 	HOOK_MISSING_NODE, /* or there is no room for frames */
 	HOOK_LANE_EXPIRED,
-	HOOK_SWITCH_ENTRY, /* SLOT_CALLEE is at a switch's function, or Go's scheduler */
-	HOOK_AWAITED_RETURN,
-	HOOK_STRAY_RETURN, /* it is not that of the innermost frame */
+	HOOK_SWITCH_ENTRY,   /* SLOT_CALLEE is at a switch's function, or Go's scheduler */
+	HOOK_AWAITED_RETURN, /* at SLOT_AWAITED's frame, or within PASSING_REACH above it */
+	HOOK_PASSED_SCOPE,   /* a return within that reach above SLOT_SCOPE's frame */
+	HOOK_STRAY_RETURN,   /* it is not that of the innermost frame */
 	HOOK_LEAP,
 	HOOK_LEAP_MIDWAY, /* its block ends before the first branch */
 };
+
+#define PASSING_REACH_BITS 16
 
 /* Follows a hook's jump to the runtime. The code to go on at comes before it. */
 struct hook_descriptor {
@@ -76,6 +79,8 @@ enum leap {
 	LEAP_MAY_BORROW,
 	LEAP_SHIFT, /* the stack's contents are exchanged, as by greenlet */
 	LEAP_BACK,  /* it ends a call that a signal has made up, as Go's preemption does on arm64 */
+	LEAP_TO_UCONTEXT, /* the supervisor finds it to be a jump, a switch or the next */
+	LEAP_START,	  /* of a coroutine, for certain */
 };
 
 static inline bool leap_is_unsure(enum leap leap)
@@ -110,6 +115,7 @@ struct known_stack {
 	uint64_t left_at, start;
 	uint32_t top;
 	bool had_scope;
+	bool counts_elsewhere; /* see strand_counts_elsewhere() */
 	uint8_t visiting;
 };
 

@@ -52,6 +52,15 @@ bool runtime_follow_return(char *area)
 	return true;
 }
 
+bool runtime_returns_elsewhere(char *area)
+{
+	const volatile struct known_stack *stack = known_stack_of(area);
+	uint64_t awaited = *area64(area, SLOT_AWAITED);
+
+	return frame_here(area) != ~awaited &&
+	       (stack->counts_elsewhere || (stack->left_at && (stack->had_scope || awaited)));
+}
+
 static bool may_end_counting(char *area, uint64_t sp)
 {
 	return ~*area64(area, SLOT_SCOPE) <= sp || ~*area64(area, SLOT_AWAITED) <= sp;

@@ -10,6 +10,8 @@ bool runtime_follow_move(char *area);
 /* False if the supervisor has to. */
 bool runtime_follow_return(char *area);
 bool runtime_follow_leap(char *area);
+/* Whether a return above a call that counts is on another stack, and so says nothing about it. */
+bool runtime_returns_elsewhere(char *area);
 
 #pragma GCC visibility pop
 

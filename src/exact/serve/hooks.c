@@ -30,7 +30,11 @@ bool hooks_answer(struct task *task)
 			strands_yield(task, &state);
 		}
 		break;
+	case HOOK_PASSED_SCOPE:
+		strays_check_passed(task, frame);
+		break;
 	case HOOK_AWAITED_RETURN:
+		strays_check_passed(task, frame);
 		hits_return(task, (struct range){ frame, frame + 1 });
 		break;
 	case HOOK_STRAY_RETURN:

@@ -11,6 +11,8 @@
 #include "exact/switches.h"
 #include "scope/regions.h"
 
+#define NEVER_RETURNS (UINT64_MAX - 1) /* the frame address of a call that another strand ends */
+
 /* A call of a switch's function. */
 struct activation {
 	uint64_t frame;
@@ -54,6 +56,13 @@ struct strand {
 	bool has_exchanged;
 	size_t fewest_awaited;
 };
+
+/* Whether it is on a visit from within the scope, or from a call of a switch's function. */
+static inline bool strand_counts_elsewhere(const struct strand *strand)
+{
+	return strand->visits.count &&
+	       (VEC_LAST(&strand->visits).had_scope || VEC_LAST(&strand->visits).activations);
+}
 
 /* What the supervisor knows of the nodes in a thread's area, by their number. */
 struct known_node {

@@ -132,6 +132,13 @@ static bool exchanges_contents(const struct unit *unit, const struct instruction
 	return shifts_both_pointers(bytes);
 }
 
+static bool restores_ucontext(const struct unit *unit, const struct instruction *load)
+{
+	uint8_t room[LONGEST_INSTRUCTION];
+
+	return loads_from_ucontext(bytes_before(unit, load, room), load->bytes);
+}
+
 static void place_leap(const struct unit *unit, struct block *block)
 {
 	const struct instruction *load = last_stack_load(block);
@@ -142,6 +149,8 @@ static void place_leap(const struct unit *unit, struct block *block)
 	block->hooks.leap = exchanges_contents(unit, load)
 				    ? LEAP_SHIFT
 				    : leap_by(kind, way_out_after(unit, load));
+	if (kind == STACK_FROM_MEMORY && restores_ucontext(unit, load))
+		block->hooks.leap = LEAP_TO_UCONTEXT;
 	block->hooks.ends_leap = true;
 }
 

@@ -22,8 +22,10 @@
  *                    `frames`: unless it is the top frame's, detours with HOOK_STRAY_RETURN. Else
  *                    sets SLOT_CONTEXT from the frame, with `contexts`, and moves SLOT_TOP down.
  *                    `scoped`: if it is SLOT_SCOPE's, sets SLOT_SUM_INSIDE if the mode sums, clears
- *                    SLOT_SCOPE and sets SLOT_BANK to the size of one.
- *                    `switched`: if it is SLOT_AWAITED's, detours with HOOK_AWAITED_RETURN
+ *                    SLOT_SCOPE and sets SLOT_BANK to the size of one. If it is just above,
+ *                    detours with HOOK_PASSED_SCOPE.
+ *                    `switched`: if it is SLOT_AWAITED's or just above, detours with
+ *                    HOOK_AWAITED_RETURN
  *
  * A *detour* jumps to the gate of REQUEST_HOOK with the address of a struct hook_descriptor.
  */
@@ -69,7 +71,7 @@ unsigned places_tags(const place_list *places, uint64_t pc);
 struct block_hooks {
 	bool enters_scope : 1, enters_function : 1, enters_switch : 1;
 	bool ends_leap : 1; /* then it pays all its debt */
-	uint8_t leap : 3;   /* enum leap */
+	uint8_t leap : 4;   /* enum leap */
 };
 
 static inline bool hooks_at_start(struct block_hooks hooks)

@@ -19,7 +19,7 @@ struct detour {
 	bool has_temp; /* TEMP_REGISTERS are free there */
 };
 
-#define UNIT_DETOURS (7 * UNIT_INSTRUCTIONS)
+#define UNIT_DETOURS (8 * UNIT_INSTRUCTIONS)
 
 struct writer {
 	struct out out;

@@ -15,6 +15,7 @@
 #include <ucontext.h>
 
 #define STACK_SIZE (256L << 10)
+#define LODGING_SIZE (32L << 10)
 #define GUARD_SIZE (64L << 10)
 
 enum {
@@ -150,6 +151,58 @@ FUNCTION static void passes(void)
 	KEEP_FRAME();
 }
 
+FUNCTION static void rewinder(void)
+{
+	volatile char room[1000];
+
+	room[0] = 1;
+	leaf(room[0]);
+	setcontext(&here);
+	abort();
+}
+
+/* As libunwind throws: on this stack, and from another. */
+FUNCTION static void rewinds(void)
+{
+	volatile int times = 0;
+
+	getcontext(&here);
+	leaf(10);
+	if (++times == 1)
+		rewinder();
+	else if (times == 2)
+		borrow(rewinder, (void *[2]){ bottom_of(LOWEST) + STACK_SIZE });
+	KEEP_FRAME();
+}
+
+FUNCTION static void lodger(void)
+{
+	leaf(10000);
+	KEEP_FRAME();
+}
+
+FUNCTION static void lets(void *stack)
+{
+	ucontext_t lodging;
+
+	getcontext(&lodging);
+	lodging.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = LODGING_SIZE };
+	lodging.uc_link = &here;
+	makecontext(&lodging, lodger, 0);
+	swapcontext(&here, &lodging);
+	leaf(1);
+	KEEP_FRAME();
+}
+
+/* A coroutine begins further up this stack, where a throw could lead. */
+FUNCTION static void lodges(void)
+{
+	char stack[LODGING_SIZE];
+
+	lets(stack);
+	KEEP_FRAME();
+}
+
 /* It moves the stack of its caller, which has no pointers into it, as OCaml does to grow one. */
 FUNCTION static void move_caller(void)
 {
@@ -213,7 +266,8 @@ int main(int argc, char **argv)
 	} cases[] = { { "returns", returns, returns }, { "throws", throws, returns },
 		      { "nests", nests, returns },     { "swaps", swaps, returns },
 		      { "yields", yields, resumes },   { "arrays", arrays, arrays },
-		      { "catches", catches, catches }, { "passes", passes, passes } };
+		      { "catches", catches, catches }, { "passes", passes, passes },
+		      { "rewinds", rewinds, rewinds }, { "lodges", lodges, lodges } };
 	pthread_attr_t attributes;
 	pthread_t thread;
 

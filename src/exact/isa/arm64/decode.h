@@ -167,6 +167,13 @@ static inline bool loads_sigreturn(const uint8_t *bytes)
  * Whether the first loads what the second moves to it. */
 bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t *setter);
 
+/* Whether the stack pointer comes from its place in a ucontext_t. */
+static inline bool loads_from_ucontext(const uint8_t *earlier, const uint8_t *setter)
+{
+	(void)setter;
+	return earlier && (word_at(earlier) & 0xfffffc00) == 0xf940d800;
+}
+
 /* Whether the code adds one register to the stack pointer, and then to the frame pointer. */
 static inline bool shifts_both_pointers(const uint8_t bytes[2 * LONGEST_INSTRUCTION])
 {

@@ -146,6 +146,14 @@ static inline bool loads_stack_pointer_for(const uint8_t *earlier, const uint8_t
 	return false;
 }
 
+/* Whether the stack pointer comes from its place in a ucontext_t. */
+static inline bool loads_from_ucontext(const uint8_t *earlier, const uint8_t *setter)
+{
+	(void)earlier;
+	return (setter[0] & ~1) == 0x48 && setter[1] == 0x8b && (setter[2] & 0xf8) == 0xa0 &&
+	       setter[2] != 0xa4 && !memcmp(setter + 3, "\xa0\0\0", 4);
+}
+
 /* Whether the code adds one register to the stack pointer, and then to the frame pointer. */
 static inline bool shifts_both_pointers(const uint8_t bytes[2 * LONGEST_INSTRUCTION])
 {

@@ -135,13 +135,28 @@ static void write_frame_pop(struct writer *writer, bool contexts)
 }
 
 /* An inverted frame address and sp add up to -1 at the frame's return. */
-static void write_return_check(struct writer *writer, uint32_t slot, unsigned hook)
+static void write_height(struct writer *writer, uint32_t slot)
 {
 	take_scratch(writer);
 	emit_fill(&writer->out, SPARE, slot);
 	emit_on_registers(&writer->out, OP_ADD_TO_SP, SPARE, SP, SPARE);
 	emit_immediate(&writer->out, OP_ADD, SPARE, SPARE, 1);
+}
+
+static void detour_within_reach(struct writer *writer, enum hook hook)
+{
+	emit_extract(&writer->out, SPARE, PASSING_REACH_BITS, 64 - PASSING_REACH_BITS);
 	write_detour(writer, OP_IF_ZERO | SPARE, hook);
+}
+
+static void write_scope_check(struct writer *writer)
+{
+	struct detour *leaving = &writer->detours[writer->detour_count];
+
+	write_height(writer, SLOT_SCOPE);
+	write_detour_if(writer, OP_IF_ZERO | SPARE, DETOUR_LEAVE_SCOPE);
+	detour_within_reach(writer, HOOK_PASSED_SCOPE);
+	leaving->resume = out_offset(&writer->out);
 }
 
 void write_end_hooks(struct writer *writer, const struct block *block)
@@ -160,9 +175,11 @@ void write_end_hooks(struct writer *writer, const struct block *block)
 	if (flags & HOOKS_FRAMES)
 		write_frame_pop(writer, flags & HOOKS_CONTEXTS);
 	if (flags & HOOKS_SCOPED)
-		write_return_check(writer, SLOT_SCOPE, DETOUR_LEAVE_SCOPE);
-	if (flags & HOOKS_SWITCHED)
-		write_return_check(writer, SLOT_AWAITED, HOOK_AWAITED_RETURN);
+		write_scope_check(writer);
+	if (flags & HOOKS_SWITCHED) {
+		write_height(writer, SLOT_AWAITED);
+		detour_within_reach(writer, HOOK_AWAITED_RETURN);
+	}
 }
 
 void write_placeholder(struct writer *writer)

@@ -260,17 +260,46 @@ static void write_frame_pop(struct writer *writer)
 	keep_rcx(writer);
 }
 
-static void write_return_check(struct writer *writer, uint32_t slot, unsigned hook)
+/* Borrows rcx for how far the return is above the slot's frame. */
+static void write_height(struct writer *writer, uint32_t slot)
 {
 	borrow(writer, RCX);
 	emit_fill(&writer->out, RCX, slot);
 	emit_sum(&writer->out, RCX, RSP, RCX, -AT_RETURN);
-	if (hook == DETOUR_LEAVE_SCOPE) {
-		emit_short_branch(&writer->out, SHORT_JRCXZ, 0);
-		add_detour(writer, hook, true);
-	} else {
-		detour_if_zero(writer, hook);
-	}
+}
+
+static void emit_clear_cx(struct out *out)
+{
+	_Static_assert(PASSING_REACH_BITS == 16, "so rcx is 0 within that reach");
+	emit_bytes(out, "\x66\xb9\0", 4);
+}
+
+/* These lie right after the block. */
+static bool is_near(unsigned hook)
+{
+	return hook == DETOUR_LEAVE_SCOPE || hook == HOOK_PASSED_SCOPE;
+}
+
+static void write_scope_check(struct writer *writer)
+{
+	struct out *out = &writer->out;
+	struct detour *leaving = &writer->detours[writer->detour_count];
+
+	write_height(writer, SLOT_SCOPE);
+	emit_short_branch(out, SHORT_JRCXZ, 0);
+	add_detour(writer, DETOUR_LEAVE_SCOPE, true);
+	emit_clear_cx(out);
+	emit_short_branch(out, SHORT_JRCXZ, 0);
+	add_detour(writer, HOOK_PASSED_SCOPE, true);
+	leaving->resume = out_offset(out);
+	keep_rcx(writer);
+}
+
+static void write_switch_check(struct writer *writer)
+{
+	write_height(writer, SLOT_AWAITED);
+	emit_clear_cx(&writer->out);
+	detour_if_zero(writer, HOOK_AWAITED_RETURN);
 	keep_rcx(writer);
 }
 
@@ -289,9 +318,9 @@ void write_end_hooks(struct writer *writer, const struct block *block)
 	if (flags & HOOKS_FRAMES)
 		write_frame_pop(writer);
 	if (flags & HOOKS_SCOPED)
-		write_return_check(writer, SLOT_SCOPE, DETOUR_LEAVE_SCOPE);
+		write_scope_check(writer);
 	if (flags & HOOKS_SWITCHED)
-		write_return_check(writer, SLOT_AWAITED, HOOK_AWAITED_RETURN);
+		write_switch_check(writer);
 }
 
 void write_placeholder(struct writer *writer)
@@ -329,7 +358,7 @@ void write_detours(struct writer *writer)
 	while (writer->detour_count) {
 		const struct detour *detour = &writer->detours[--writer->detour_count];
 		uint32_t distance = out_offset(out) - detour->site;
-		size_t size = detour->hook == DETOUR_LEAVE_SCOPE ? 1 : sizeof(distance);
+		size_t size = is_near(detour->hook) ? 1 : sizeof(distance);
 
 		memcpy(out->start + detour->site - size, &distance, size);
 		writer->pc = writer->unit->pc + (detour->resume - writer->unit->code);

@@ -1,0 +1,46 @@
+/*
+ * setcontext() and swapcontext() resume coroutines, start them, and unwind a stack, as libunwind's
+ * throws do. The address alone cannot tell which: a new stack can be one that was used before, or
+ * lie in an outer frame.
+ */
+#include "exact/account/stacks.h"
+#include "exact/translate/cache.h"
+
+#define CALL_ALIGNMENT 16
+
+static enum shape_kind first_branch_from(const struct space *space, uint64_t pc)
+{
+	uint8_t bytes[LONGEST_INSTRUCTION];
+	struct shape shape;
+
+	for (; space_decode(space, pc, bytes, &shape); pc += shape.facts.length)
+		if (shape.kind != SHAPE_PLAIN)
+			return shape.kind;
+	return SHAPE_PLAIN;
+}
+
+static bool follows_call(const struct space *space, uint64_t pc)
+{
+	uint8_t bytes[LONGEST_INSTRUCTION];
+	struct shape shape;
+
+	return space_decode(space, pc - LONGEST_INSTRUCTION, bytes, &shape) &&
+	       shape.facts.flags & FACT_CALL;
+}
+
+/* One of makecontext() is at a function's entry, and any other at the end of a call. */
+static bool is_new(const struct space *space, const struct arrival_state *to)
+{
+	if (!FRAME_GAP)
+		return !follows_call(space, to->link);
+	bool has_pushed_pc = first_branch_from(space, to->pc) == SHAPE_RETURN;
+	return (to->sp + (has_pushed_pc ? FRAME_GAP : 0)) % CALL_ALIGNMENT;
+}
+
+enum leap ucontext_leap(const struct task *task, const struct arrival_state *to)
+{
+	if (is_new(task->space, to))
+		return LEAP_START;
+	const struct strand *known = suspended_find(task, to->sp);
+	return known && are_close(to->sp, known->stack.left_at) ? LEAP_SWITCH : LEAP_JUMP;
+}
