@@ -1,9 +1,19 @@
 #include "elf/functions.h"
 
 #include "base/word.h"
+#include "elf/demangle.h"
 #include "elf/go_table.h"
 
 #include <string.h>
+
+/* BOLT makes warm parts too. Those are local, unlike a function of Go's with that name. */
+bool elf_function_is_part(const struct elf_function *function)
+{
+	const char *ending = strrchr(function->name, '.');
+
+	return ending && (symbol_is_cold_part(function->name) ||
+			  (function->binding == STB_LOCAL && !strcmp(ending, ".warm")));
+}
 
 struct visit {
 	const struct elf_file *file;

@@ -15,6 +15,9 @@ struct elf_function {
 	bool transient; /* the name ends with the visit, and not with the file that holds it */
 };
 
+/* Whether it was split off a function, which jumps to it. */
+bool elf_function_is_part(const struct elf_function *function);
+
 typedef void elf_function_visitor(const struct elf_function *function, void *context);
 
 /*

@@ -1,5 +1,4 @@
 /* The places of a scope in one file. */
-#include "elf/demangle.h"
 #include "elf/frame_index.h"
 #include "elf/search.h"
 #include "scope/allocators.h"
@@ -73,7 +72,7 @@ static void collect(const struct elf_function *function, void *context)
 	const struct collection *to = context;
 	const struct scope *scope = to->scope;
 
-	if (scope->lists_all && !function->label && !symbol_is_cold_part(function->name))
+	if (scope->lists_all && !function->label && !elf_function_is_part(function))
 		add(to, function, SCOPE_ANY_FUNCTION);
 	/*
 	 * The loader has a _start of its own, which shows only where it has all its symbols. On ARM

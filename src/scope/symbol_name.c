@@ -179,7 +179,9 @@ bool symbol_name_matches(const struct symbol_name *name, const char *symbol)
 
 bool symbol_name_selects(const struct symbol_name *name, const struct elf_function *function)
 {
-	return !(name->is_pattern && function->label) && symbol_name_matches(name, function->name);
+	return !(name->is_pattern && function->label) &&
+	       symbol_name_matches(name, function->name) &&
+	       (!elf_function_is_part(function) || !strcmp(name->typed, function->name));
 }
 
 void symbol_name_offer(const char *symbol, struct nearest *nearest)

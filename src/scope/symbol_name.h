@@ -23,7 +23,8 @@ void symbol_name_free(struct symbol_name *name);
  * namespaces may be left out. A pattern is held against the demangled name.
  */
 bool symbol_name_matches(const struct symbol_name *name, const char *symbol);
-/* The same, but a pattern takes no labels, since they may lie within a function. */
+/* The same, but a pattern takes no labels, since they may lie within a function, and a
+ * part of one needs its very symbol. */
 bool symbol_name_selects(const struct symbol_name *name, const struct elf_function *function);
 
 /* Demangled, and without a clone's ending. The caller frees it. */

@@ -162,6 +162,15 @@ def test_a_jump_to_a_function_with_no_name_is_a_tail_call(program, data):
     assert below <= rows["[call_nameless]"]["children"] < below + 100
 
 
+def test_a_warm_part_is_no_function_of_its_own(program, data):
+    built = program("exact/call_parts.c", "-O2")
+    record(data, GRAPH, built)
+    rows = rows_of(data)
+    assert (rows["split"]["calls"], rows["split.warm"]["calls"]) == (1, 0)
+    assert inside("split*", built) == {rows["split"]["children"]} == {leaf(100) + 7}
+    assert "no function" in tally("stat", "--only-in=*.warm", built).stderr
+
+
 def test_a_line_counts_once_in_its_own_children(program, data):
     built = program("exact/call_graph.c", "-O1", "-g", "-pthread")
     record(data, GRAPH, "--only-in=fib", built, "recursion", "20")
