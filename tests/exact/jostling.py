@@ -44,6 +44,7 @@ MODES = {
     "scoped-graph": record("--call-graph=exact --only-in=outer", FOLDED),
     "stacks": record("-g -c 1", f"{FOLDED} | grep -Ev '{LEAPS}'", OWN_COSTS),
     "moves": record("--call-graph=exact", FOLDED, case="moves"),
+    "contexts": record("--call-graph=exact", FOLDED, case="contexts"),
     "toggles": callgrind("--toggle-collect=empty --toggle-collect=throws --toggle-collect=padded"),
     "dumps": callgrind("--dump-after=jumps_out --dump-before=empty"),
 }

@@ -15,7 +15,7 @@ PASSES = {
     ";by_number;passer": 3,
     ";at_return;passer": 3,
 }
-REWINDS = {"": 3 * leaf(10), ";rewinder": leaf(1), ";visit;rewinder": leaf(1)}
+REWINDS = {"": 4 * leaf(10), ";rewinder": leaf(1), ";visit;rewinder": leaf(1)}
 
 
 def each(ways):

@@ -79,6 +79,13 @@ def test_a_call_graph_follows_a_scope_whose_return_address_moves(stacks, data, f
     assert event_of(data)["count"] == whole
 
 
+@pytest.mark.parametrize("function", ["rewinder", "trapper"])
+def test_a_change_of_context_ends_the_scope_that_it_passes(stacks, data, function):
+    record(data, GRAPH, stacks, "rewinds")
+    assert inside(function, stacks, "rewinds") == {rows_of(data)[function]["children"]}
+    assert not any("trapper" in way for way in ways_to("leaf", data))
+
+
 def test_a_child_whose_stack_is_in_an_outer_frame_stays_in_the_scope(program):
     (count,) = inside("spawner", program("exact/call_clones.c", "-O2", "-Wl,-z,now"))
     assert leaf(10000) < count < leaf(10000) + 200

@@ -272,6 +272,19 @@ static void leave_stack(struct task *task, enum leap leap, uint64_t from,
 	task->account.is_yielding = false;
 }
 
+/* A handler can throw by changing the context that it returns to. */
+static void return_from_signal(struct task *task, const struct arrival_state *at)
+{
+	const struct strand *strand = &task->account.strand;
+	struct arrival_state to = { 0 };
+
+	if (at->sp == strand->signal_frame &&
+	    space_read(task->space, at->sp + FRAME_SP, &to.sp, sizeof(to.sp)) &&
+	    space_read(task->space, at->sp + FRAME_PC, &to.pc, sizeof(to.pc)) &&
+	    to.sp > strand->signalled_at && to.sp <= strand->stack.highest)
+		unwind(task, strand->signalled_at, &to);
+}
+
 void strands_leap(struct task *task, const struct arrival_state *to)
 {
 	uint64_t from = *slot64(task, SLOT_LEAP_FROM);
@@ -281,6 +294,10 @@ void strands_leap(struct task *task, const struct arrival_state *to)
 		return;
 	visits_catch_up(task);
 	*slot64(task, SLOT_LEAP_FROM) = 0;
+	if (leap == LEAP_FROM_SIGNAL) {
+		return_from_signal(task, to);
+		return;
+	}
 	if (to->sp == from && leap != LEAP_BACK && leap != LEAP_SHIFT)
 		return;
 	*slot64(task, SLOT_LEAP_TO) = to->sp;
@@ -342,6 +359,8 @@ void strands_signal(struct task *task, const struct arrival_state *handler,
 	struct strand *strand = &task->account.strand;
 	bool has_contexts = task_has_hook(task, HOOKS_CONTEXTS);
 
+	strand->signal_frame = handler->sp + FRAME_GAP;
+	strand->signalled_at = interrupted->sp;
 	if (range_holds(stack, handler->sp) && !range_holds(stack, interrupted->sp)) {
 		strand->signal_stack = stack;
 		strand->interrupted_at = interrupted->sp;

@@ -92,6 +92,7 @@
 #define FRAME_X0 312
 #define FRAME_X8 (FRAME_X0 + 8 * 8)
 #define FRAME_X18 (FRAME_X0 + 8 * 18)
+#define FRAME_SP (FRAME_X0 + 8 * 31)
 #define FRAME_PC (FRAME_X0 + 8 * 32)
 
 #define TABLE_UNUSED_BITS(arrival) ((void)(arrival), 2)

@@ -81,6 +81,7 @@ enum leap {
 	LEAP_BACK,  /* it ends a call that a signal has made up, as Go's preemption does on arm64 */
 	LEAP_TO_UCONTEXT, /* the supervisor finds it to be a jump, a switch or the next */
 	LEAP_START,	  /* of a coroutine, for certain */
+	LEAP_FROM_SIGNAL, /* rt_sigreturn is about to load it; the handler may have changed it */
 };
 
 static inline bool leap_is_unsure(enum leap leap)

@@ -76,7 +76,8 @@
 /* From the stack pointer at a function's entry or return to its frame address. */
 #define FRAME_GAP 8
 
-/* Of the saved pc and mask, from the stack pointer at rt_sigreturn. */
+/* Of the saved stack pointer, pc and mask, from the stack pointer at rt_sigreturn. */
+#define FRAME_SP 160
 #define FRAME_PC 168
 #define FRAME_MASK 296
 /* From the one at a handler's entry: the error code and trap number, and cr2. */

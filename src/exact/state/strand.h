@@ -52,6 +52,8 @@ struct strand {
 	/* The last signal that was handled on another stack, and the stack pointer before. */
 	struct range signal_stack;
 	uint64_t interrupted_at;
+	/* Of the last signal on any stack: the stack pointer at its rt_sigreturn, and before it. */
+	uint64_t signal_frame, signalled_at;
 	/* Whether the stack's contents have been exchanged, and the least frames_awaited() then. */
 	bool has_exchanged;
 	size_t fewest_awaited;

@@ -151,7 +151,6 @@ static void place_leap(const struct unit *unit, struct block *block)
 				    : leap_by(kind, way_out_after(unit, load));
 	if (kind == STACK_FROM_MEMORY && restores_ucontext(unit, load))
 		block->hooks.leap = LEAP_TO_UCONTEXT;
-	block->hooks.ends_leap = true;
 }
 
 /* It has a name like any function, but is neither called nor returned from. */
@@ -177,10 +176,11 @@ void unit_place_hooks(struct unit *unit)
 		block->hooks.enters_function = tags & PLACE_FUNCTION;
 		block->hooks.enters_switch = tags & (PLACE_SWITCH | PLACE_SCHEDULER);
 		place_leap(unit, block);
-		if (ends_preemption(unit, block)) {
+		if (ends_preemption(unit, block))
 			block->hooks.leap = LEAP_BACK;
-			block->hooks.ends_leap = true;
-		}
+		else if (returns_from_signal(block))
+			block->hooks.leap = LEAP_FROM_SIGNAL;
+		block->hooks.ends_leap = block->hooks.leap;
 	}
 	if (flags & HOOKS_CONTEXTS && is_called)
 		unit->blocks->hooks.enters_function =

@@ -3,6 +3,7 @@
  * loading the stack pointer. With ROUNDS, a timer sends signals all the while. A CASE that is not
  * listed has a stack moved.
  */
+#define _GNU_SOURCE
 #include "moving_returns.h"
 
 #include <pthread.h>
@@ -161,7 +162,28 @@ FUNCTION static void rewinder(void)
 	abort();
 }
 
-/* As libunwind throws: on this stack, and from another. */
+/* It returns to `here`, with the registers that a call keeps. */
+FUNCTION static void redirect(int number, siginfo_t *info, void *context)
+{
+	mcontext_t *to = &((ucontext_t *)context)->uc_mcontext;
+
+	(void)number, (void)info;
+#ifdef __x86_64__
+	memcpy(to->gregs, here.uc_mcontext.gregs, (REG_RIP + 1) * sizeof(*to->gregs));
+#else
+	memcpy(&to->regs[19], &here.uc_mcontext.regs[19], 12 * sizeof(*to->regs));
+	to->sp = here.uc_mcontext.sp;
+	to->pc = here.uc_mcontext.pc;
+#endif
+}
+
+FUNCTION static void trapper(void)
+{
+	raise(SIGUSR1);
+	abort();
+}
+
+/* As libunwind throws, on this stack and from another; and by a signal's context. */
 FUNCTION static void rewinds(void)
 {
 	volatile int times = 0;
@@ -172,6 +194,8 @@ FUNCTION static void rewinds(void)
 		rewinder();
 	else if (times == 2)
 		borrow(rewinder, (void *[2]){ bottom_of(LOWEST) + STACK_SIZE });
+	else if (times == 3)
+		trapper();
 	KEEP_FRAME();
 }
 
@@ -268,9 +292,12 @@ int main(int argc, char **argv)
 		      { "yields", yields, resumes },   { "arrays", arrays, arrays },
 		      { "catches", catches, catches }, { "passes", passes, passes },
 		      { "rewinds", rewinds, rewinds }, { "lodges", lodges, lodges } };
+	struct sigaction redirection = { .sa_sigaction = redirect, .sa_flags = SA_SIGINFO };
 	pthread_attr_t attributes;
 	pthread_t thread;
 
+	sigfillset(&redirection.sa_mask);
+	sigaction(SIGUSR1, &redirection, NULL);
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
 		if (!strcmp(argv[1], cases[i].name)) {
 			action = cases[i].action;

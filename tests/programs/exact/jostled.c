@@ -1,12 +1,13 @@
 /*
  * For jostle.c: each kind of call, return and change of stack, in as little code as will do. The
- * time grows with the square of that, so moving returns have a run of their own, with an argument.
+ * time grows with the square of that, so "moves" and "contexts" have runs of their own.
  */
 #include "moving_returns.h"
 
 #include <setjmp.h>
 #include <signal.h>
 #include <tally.h>
+#include <ucontext.h>
 
 #define ROUNDS 100
 #define STACK_SIZE 65536
@@ -14,6 +15,7 @@
 static __attribute__((aligned(16))) char borrowed[STACK_SIZE], own[STACK_SIZE];
 static void *stacks[2], *coroutine, *handler;
 static jmp_buf landing;
+static ucontext_t here, fresh;
 
 FUNCTION void empty(void)
 {
@@ -80,6 +82,31 @@ FUNCTION static void moves(void)
 	KEEP_FRAME();
 }
 
+FUNCTION static void rewinds(void)
+{
+	setcontext(&here);
+	KEEP_FRAME();
+}
+
+FUNCTION static void starts(void)
+{
+	fresh.uc_stack = (stack_t){ .ss_sp = borrowed, .ss_size = STACK_SIZE };
+	makecontext(&fresh, rewinds, 0);
+	setcontext(&fresh);
+	KEEP_FRAME();
+}
+
+FUNCTION static void contexts(void)
+{
+	volatile int times = 0;
+
+	getcontext(&here);
+	if (times < 2)
+		(times++ ? starts : rewinds)();
+	leaf(1);
+	KEEP_FRAME();
+}
+
 FUNCTION static void tick(int number)
 {
 	(void)number;
@@ -87,13 +114,15 @@ FUNCTION static void tick(int number)
 
 int main(int argc, char **argv)
 {
-	(void)argv;
+	void (*chosen)(void) = argc < 2 ? outer : *argv[1] == 'm' ? moves : contexts;
+
+	getcontext(&fresh);
 	signal(SIGALRM, tick);
 	stacks[0] = own + STACK_SIZE;
 	memory_memory(yields, stacks);
 	raise(SIGURG);
 	for (int round = 0; round < ROUNDS; round++)
-		(argc > 1 ? moves : outer)();
+		chosen();
 	raise(SIGURG);
 	return 0;
 }
