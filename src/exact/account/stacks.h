@@ -62,6 +62,7 @@ struct arrival_state {
 	uint64_t pc, sp;
 	uint64_t goroutine; /* the register in which Go would have it */
 	uint64_t link;	    /* where a return would lead, if a register tells that */
+	uint64_t argument;  /* the first, where there is such a register */
 };
 
 /* ucontext.c. What a LEAP_TO_UCONTEXT turns out to be. */

@@ -7,6 +7,7 @@
 #include "exact/translate/cache.h"
 
 #define CALL_ALIGNMENT 16
+#define UCONTEXT_X29 416
 
 static enum shape_kind first_branch_from(const struct space *space, uint64_t pc)
 {
@@ -19,27 +20,28 @@ static enum shape_kind first_branch_from(const struct space *space, uint64_t pc)
 	return SHAPE_PLAIN;
 }
 
-static bool follows_call(const struct space *space, uint64_t pc)
+/* A new one is at a function's entry, and any other at the end of a call. */
+static bool is_aligned_as_new(const struct space *space, const struct arrival_state *to)
 {
-	uint8_t bytes[LONGEST_INSTRUCTION];
-	struct shape shape;
+	bool has_pushed_pc = first_branch_from(space, to->pc) == SHAPE_RETURN;
 
-	return space_decode(space, pc - LONGEST_INSTRUCTION, bytes, &shape) &&
-	       shape.facts.flags & FACT_CALL;
+	return (to->sp + (has_pushed_pc ? FRAME_GAP : 0)) % CALL_ALIGNMENT;
 }
 
-/* One of makecontext() is at a function's entry, and any other at the end of a call. */
-static bool is_new(const struct space *space, const struct arrival_state *to)
+/* On arm64 the context is still at hand. A new one has no frame, and does not go on at its link. */
+static bool reads_as_new(const struct space *space, const struct arrival_state *to)
 {
-	if (!FRAME_GAP)
-		return !follows_call(space, to->link);
-	bool has_pushed_pc = first_branch_from(space, to->pc) == SHAPE_RETURN;
-	return (to->sp + (has_pushed_pc ? FRAME_GAP : 0)) % CALL_ALIGNMENT;
+	struct {
+		uint64_t frame_pointer, link, sp, pc;
+	} saved;
+
+	return space_read(space, to->argument + UCONTEXT_X29, &saved, sizeof(saved)) &&
+	       saved.sp == to->sp && !saved.frame_pointer && saved.pc != saved.link;
 }
 
 enum leap ucontext_leap(const struct task *task, const struct arrival_state *to)
 {
-	if (is_new(task->space, to))
+	if ((FRAME_GAP ? is_aligned_as_new : reads_as_new)(task->space, to))
 		return LEAP_START;
 	const struct strand *known = suspended_find(task, to->sp);
 	return known && are_close(to->sp, known->stack.left_at) ? LEAP_SWITCH : LEAP_JUMP;

@@ -18,7 +18,7 @@ static const uint64_t *saved_registers(const struct task *task)
 struct arrival_state hooks_state_of(const struct user_regs_struct *registers)
 {
 	return (struct arrival_state){ registers->pc, registers->sp, registers->regs[GOROUTINE],
-				       registers->regs[LINK] };
+				       registers->regs[LINK], registers->regs[0] };
 }
 
 void hooks_enter_handler(struct task *task, const struct user_regs_struct *before)
@@ -39,7 +39,8 @@ void hooks_enter_handler(struct task *task, const struct user_regs_struct *befor
 struct arrival_state machine_hook_state(const struct task *task, enum hook hook)
 {
 	const uint64_t *saved = saved_registers(task);
-	struct arrival_state state = { saved[LINK], saved[SP], saved[GOROUTINE], saved[LINK] };
+	struct arrival_state state = { saved[LINK], saved[SP], saved[GOROUTINE], saved[LINK],
+				       saved[0] };
 	struct location location = { 0 };
 
 	if (hook == HOOK_STRAY_RETURN)
