@@ -21,7 +21,7 @@ from support.recordings import (
     script,
     wait_for_file,
 )
-from support.run import TALLY, tally
+from support.run import PROGRAMS, TALLY, tally
 
 EXACT_IP = 1 << 14
 
@@ -186,3 +186,10 @@ def test_precise_instructions_with_no_pmu_use_the_engine_and_say_so(calls, data)
     assert len(samples_in(data)) > 100
     header = tally("script", "--header-only", "-i", data).stdout
     assert "sampled at exact instruction counts" in header and "instructions:pp" in header
+
+
+def test_threads_can_fill_the_room_for_their_counters_and_then_get_a_cause(program, data):
+    idle = program(PROGRAMS.parents[1] / "bench/programs/idle_threads.c", "-pthread")
+    record(data, "--strict", "--call-graph=exact", "--only-in=main", idle, 1200)
+    result = tally("record", "-o", data, "--call-graph=exact", "--only-in=main", idle, 1500)
+    assert "no room for another thread's counters" in result.stderr

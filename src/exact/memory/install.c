@@ -435,7 +435,9 @@ static bool has_grown_unseen(const struct task *task, uint64_t address, uint64_t
 bool space_grow_areas(struct space *space, struct task *task)
 {
 	struct window *data = &space->data;
-	uint64_t size = 2 * data->size - HEADER_SIZE;
+	uint64_t areas = (data->size - HEADER_SIZE) / space->area_size;
+	uint64_t most = (space->file_size - space->code.size - HEADER_SIZE) / space->area_size;
+	uint64_t size = HEADER_SIZE + MAX(MIN(2 * areas, most), areas + 1) * space->area_size;
 	int64_t result = -EFBIG;
 
 	if (space->code.size + size <= space->file_size)

@@ -55,14 +55,14 @@ enum hook {
 	HOOK_MISSING_NODE, /* or there is no room for frames */
 	HOOK_LANE_EXPIRED,
 	HOOK_SWITCH_ENTRY,   /* SLOT_CALLEE is at a switch's function, or Go's scheduler */
-	HOOK_AWAITED_RETURN, /* at SLOT_AWAITED's frame, or within PASSING_REACH above it */
-	HOOK_PASSED_SCOPE,   /* a return within that reach above SLOT_SCOPE's frame */
+	HOOK_AWAITED_RETURN, /* at SLOT_AWAITED's frame, or just above it */
+	HOOK_PASSED_SCOPE,   /* a return just above SLOT_SCOPE's frame */
 	HOOK_STRAY_RETURN,   /* it is not that of the innermost frame */
 	HOOK_LEAP,
 	HOOK_LEAP_MIDWAY, /* its block ends before the first branch */
 };
 
-#define PASSING_REACH_BITS 16
+#define PASSING_REACH_BITS 16 /* how far that is */
 
 /* Follows a hook's jump to the runtime. The code to go on at comes before it. */
 struct hook_descriptor {
