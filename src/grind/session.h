@@ -26,8 +26,6 @@ struct grind_process {
 struct open_call {
 	uint64_t address;
 	size_t function; /* the option's index */
-	enum trigger_kind kind;
-	const char *name; /* as the option has it */
 };
 
 struct grind_thread {

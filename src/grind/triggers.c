@@ -101,19 +101,30 @@ static unsigned serve(struct session *session, struct grind_thread *thread,
 	return 0;
 }
 
+static enum trigger_kind kind_of(const struct session *session, size_t function)
+{
+	return session->flags->triggers.items[function];
+}
+
+/* As the option has it. */
+static const char *name_of(const struct session *session, size_t function)
+{
+	return session->flags->functions.items[function];
+}
+
 /* A function acts once, however it recurses and however many patterns match it. */
 static unsigned enter(struct session *session, struct grind_thread *thread,
 		      const struct switch_hit *hit)
 {
-	enum trigger_kind kind = session->flags->triggers.items[hit->function];
-	const char *name = session->flags->functions.items[hit->function];
+	enum trigger_kind kind = kind_of(session, hit->function);
+	const char *name = name_of(session, hit->function);
 
 	if (!thread->process->is_instrumented)
 		return 0;
 	VEC_EACH(call, &thread->calls)
-		if (call->address == hit->address && call->kind == kind)
+		if (call->address == hit->address && kind_of(session, call->function) == kind)
 			return 0;
-	VEC_PUSH(&thread->calls, (struct open_call){ hit->address, hit->function, kind, name });
+	VEC_PUSH(&thread->calls, (struct open_call){ hit->address, hit->function });
 	return SWITCH_AWAIT_RETURN |
 	       (kind == TRIGGER_TOGGLE	      ? toggle(thread)
 		: kind == TRIGGER_ZERO_BEFORE ? ask(session, ERRAND_ZERO)
@@ -125,27 +136,28 @@ static unsigned enter(struct session *session, struct grind_thread *thread,
 static unsigned leave(struct session *session, struct grind_thread *thread,
 		      const struct switch_hit *hit)
 {
+	enum trigger_kind kind = kind_of(session, hit->function);
 	size_t after = thread->calls.count;
 
 	while (after && thread->calls.items[after - 1].function != hit->function)
 		after--;
 	if (!after)
 		return 0;
-	struct open_call *found = &thread->calls.items[after - 1], call = *found;
-	memmove(found, found + 1, (thread->calls.count-- - after) * sizeof(call));
-	if (call.kind == TRIGGER_DUMP_AFTER)
-		return ask_for_dump(session, DUMP_AFTER, call.name);
-	return call.kind == TRIGGER_TOGGLE ? toggle(thread) : 0;
+	struct open_call *found = &thread->calls.items[after - 1];
+	memmove(found, found + 1, (thread->calls.count-- - after) * sizeof(*found));
+	if (kind == TRIGGER_DUMP_AFTER)
+		return ask_for_dump(session, DUMP_AFTER, name_of(session, hit->function));
+	return kind == TRIGGER_TOGGLE ? toggle(thread) : 0;
 }
 
 void triggers_end_calls(struct session *session, struct grind_thread *thread)
 {
 	while (thread->calls.count) {
-		struct open_call call = VEC_POP(&thread->calls);
+		size_t function = VEC_POP(&thread->calls).function;
 
-		if (call.kind != TRIGGER_DUMP_AFTER)
+		if (kind_of(session, function) != TRIGGER_DUMP_AFTER)
 			continue;
-		AUTO_FREE char *trigger = must_format(DUMP_AFTER "%s", call.name);
+		AUTO_FREE char *trigger = must_format(DUMP_AFTER "%s", name_of(session, function));
 		parts_write(session, thread, trigger);
 	}
 }

@@ -17,8 +17,8 @@ struct backlog {
 	pthread_cond_t changed;
 	struct chunk ring[MOST_CHUNKS];
 	size_t added, written;
-	VEC(byte_list)
-	spares; /* the last is reused first, so a short backlog takes little memory */
+	/* The last is reused first, so a short backlog takes little memory. */
+	VEC(byte_list) spares;
 	struct error *error;
 	bool is_ending;
 };

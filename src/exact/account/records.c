@@ -98,7 +98,7 @@ static uint64_t count_of(const struct exact_options *options, size_t event,
 
 void records_call(struct task *task, struct record_call call, const struct costs *costs)
 {
-	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
+	struct exact *exact = task->exact;
 
 	call.cost_count = MAX(exact->options.event_count, 1);
 	exact->results.call_costs.count = 0;

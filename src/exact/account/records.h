@@ -17,5 +17,5 @@ void records_sample(struct task *task, uint64_t pc, uint64_t period, const uint6
 		    size_t depth);
 /* See exact_options.names_by_time. */
 bool records_need_true_times(const struct task *task);
-/* `call` lacks only its costs. */
+/* `call` lacks only its costs. The caller holds the results' lock. */
 void records_call(struct task *task, struct record_call call, const struct costs *costs);

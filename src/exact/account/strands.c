@@ -280,8 +280,8 @@ static void return_from_signal(struct task *task, const struct arrival_state *at
 
 	if (at->sp == strand->signal_frame &&
 	    space_read(task->space, at->sp + FRAME_SP, &to.sp, sizeof(to.sp)) &&
-	    space_read(task->space, at->sp + FRAME_PC, &to.pc, sizeof(to.pc)) &&
-	    to.sp > strand->signalled_at && to.sp <= strand->stack.highest)
+	    to.sp > strand->signalled_at && to.sp <= strand->stack.highest &&
+	    space_read(task->space, at->sp + FRAME_PC, &to.pc, sizeof(to.pc)))
 		unwind(task, strand->signalled_at, &to);
 }
 

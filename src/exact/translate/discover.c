@@ -349,8 +349,7 @@ void unit_discover(struct unit *unit, struct translation *result)
 	unit->instruction_count = unit->run_count = unit->registers = 0;
 	state.unit = unit;
 	const struct translation_mode *mode = &unit->cache->config.mode;
-	bool is_plain =
-		!unit->checked && !mode->log && !mode->hooks && mode->counting != COUNT_DOWN;
+	bool is_plain = unit_is_plain(unit);
 	state.budget = unit->checked || mode->log ? CHECKED_INSTRUCTIONS : UNIT_INSTRUCTIONS;
 	state.block_budget = mode->log & LOG_EVERYTHING ? LOGGED_INSTRUCTIONS
 			     : is_plain			? UNIT_INSTRUCTIONS - 2 * LOOP_ROOM

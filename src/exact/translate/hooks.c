@@ -146,11 +146,12 @@ static void place_leap(const struct unit *unit, struct block *block)
 
 	if (kind <= STACK_FROM_FRAME)
 		return;
-	block->hooks.leap = exchanges_contents(unit, load)
-				    ? LEAP_SHIFT
-				    : leap_by(kind, way_out_after(unit, load));
 	if (kind == STACK_FROM_MEMORY && restores_ucontext(unit, load))
 		block->hooks.leap = LEAP_TO_UCONTEXT;
+	else if (exchanges_contents(unit, load))
+		block->hooks.leap = LEAP_SHIFT;
+	else
+		block->hooks.leap = leap_by(kind, way_out_after(unit, load));
 }
 
 /* It has a name like any function, but is neither called nor returned from. */

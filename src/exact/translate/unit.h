@@ -193,6 +193,14 @@ static inline struct debt block_debt(const struct block *block)
 	return debt_plus(block->in.debt, (struct debt){ (int16_t)block->length, branches });
 }
 
+/* Whether it has no checks, hooks, log or countdown, which make each block's code large. */
+static inline bool unit_is_plain(const struct unit *unit)
+{
+	const struct translation_mode *mode = &unit->cache->config.mode;
+
+	return !unit->checked && !mode->log && !mode->hooks && mode->counting != COUNT_DOWN;
+}
+
 /* Whether a branch to this page is sure to be forgotten when its target is. */
 static inline bool unit_shares_fate(const struct unit *unit, uint64_t pc)
 {

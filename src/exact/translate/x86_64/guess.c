@@ -41,9 +41,8 @@ bool guess_layout(struct unit *unit)
 	const struct translation_mode *mode = &unit->cache->config.mode;
 	uint32_t code = 0;
 
-	/* Checks, hooks and logs leave few blocks in reach. */
-	if (unit->was_misjudged || unit->checked || mode->hooks || mode->log ||
-	    mode->counting == COUNT_DOWN)
+	/* Any other has few blocks in reach. */
+	if (!unit_is_plain(unit) || unit->was_misjudged)
 		return false;
 	for (struct block *block = unit->blocks; block; block = block->after) {
 		block->guessed_code = code;
