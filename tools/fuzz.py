@@ -37,6 +37,9 @@ def record_seeds(folder: Path) -> None:
             subprocess.run([*command, "-o", seed, "true"], capture_output=True)
             piped = subprocess.run([*command, "-o", "-", "true"], capture_output=True)
             seed.with_suffix(".pipe").write_bytes(piped.stdout)
+    for name, flag in {"complete": "--engine=exact", "calls": "--call-graph=exact"}.items():
+        command = [str(TALLY), "record", flag, "--only-in=exit", "-o", str(folder / name), "true"]
+        subprocess.run(command, capture_output=True)
 
 
 def code_seeds(folder: Path) -> None:

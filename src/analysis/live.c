@@ -261,7 +261,7 @@ static struct error *follow(struct live *live)
 
 struct error *live_run(struct live_settings *settings, void (*note)(const char *text))
 {
-	struct live live = { .sink = { hold },
+	struct live live = { .sink = { .put = hold },
 			     .settings = settings,
 			     .recording = { &settings->record, .note = note, .viewer = &live.sink },
 			     .epoll = epoll_create1(EPOLL_CLOEXEC) };

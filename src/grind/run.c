@@ -137,7 +137,7 @@ struct error *grind_run(const struct grind_flags *flags, char *const command[], 
 	if (randomised)
 		TRY(not_started(target_start(command, NULL, &target), status));
 	AUTO(session_free)
-	struct session session = { .sink = { processes_put },
+	struct session session = { .sink = { .put = processes_put },
 				   .flags = flags,
 				   .root = target_pid(target),
 				   .root_command = joined(command),

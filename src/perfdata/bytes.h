@@ -12,8 +12,10 @@ static inline void put_bytes(byte_list *out, const void *bytes, size_t size)
 	if (!size)
 		return;
 	VEC_RESERVE(out, size);
-	memcpy(out->items + out->count, bytes, size);
-	out->count += size;
+	size_t count = out->count; /* or each store would wait for the count to be read again */
+
+	memcpy(out->items + count, bytes, size);
+	out->count = count + size;
 }
 
 static inline void put_u32(byte_list *out, uint32_t value)

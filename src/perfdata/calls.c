@@ -18,17 +18,18 @@ struct perf_event_attr calls_attr(struct perf_event_attr attr)
 
 void calls_encode(const struct record_call *call, byte_list *out)
 {
-	const uint64_t chain[] = { PERF_CONTEXT_USER, call->callee, call->site };
-	size_t depth = ARRAY_SIZE(chain) - !call->site;
-
 	put_u64(out, call->calls);
-	put_u64(out, depth);
-	put_bytes(out, chain, depth * sizeof(*chain));
+	put_u64(out, call->site ? 3 : 2);
+	put_u64(out, PERF_CONTEXT_USER);
+	put_u64(out, call->callee);
+	if (call->site)
+		put_u64(out, call->site);
 	put_u32(out, sizeof(uint32_t) + (2 + call->cost_count) * sizeof(uint64_t));
 	put_u32(out, (call->tail ? CALL_IS_TAIL : 0) | (call->cut ? CALL_IS_CUT : 0));
 	put_u64(out, call->id);
 	put_u64(out, call->parent);
-	put_bytes(out, call->costs, call->cost_count * sizeof(*call->costs));
+	for (size_t i = 0; i < call->cost_count; i++)
+		put_u64(out, call->costs[i]);
 }
 
 struct error *calls_decode(const struct cursor *sample, struct record *record)

@@ -3,7 +3,7 @@
 #define PAYLOAD_MAX (RECORD_SIZE_MAX - sizeof(struct perf_event_header))
 /* Two compilers that run side by side write about 50 MB. */
 #define FAR_WINDOW_BITS 26
-#define FAR_HASH_BITS 22
+#define FAR_HASH_BITS 20
 
 ZSTD_CStream *compress_create(int level)
 {

@@ -17,12 +17,6 @@ static size_t bytes_of(uint64_t fields)
 	return __builtin_popcountll(fields) * sizeof(uint64_t);
 }
 
-struct error *decode_pair(struct cursor *in, int32_t *first, int32_t *second)
-{
-	TRY(cursor_u32(in, (uint32_t *)first));
-	return cursor_u32(in, (uint32_t *)second);
-}
-
 static struct error *read_range(struct cursor *in, struct record *record)
 {
 	TRY(decode_pair(in, &record->pid, &record->tid));
@@ -210,30 +204,32 @@ static struct error *read_trailer(uint64_t type, struct cursor *in, struct decod
 }
 
 struct error *decode_record(const struct catalog *catalog, const struct perf_event_header *header,
-			    struct cursor body, struct decoded *out)
+			    struct cursor *body, struct decoded *out)
 {
+	static const struct decoded blank = {
+		.record = { .pid = RECORD_NO_ID, .tid = RECORD_NO_ID, .cpu = RECORD_NO_ID }
+	};
 	const struct record_kind *kind = &kinds[header->type];
 	struct record *record = &out->record;
 
-	memset(out, 0, sizeof(*out));
+	memcpy(out, &blank, sizeof(*out));
 	record->type = kind->type;
 	record->mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	record->pid = record->tid = record->cpu = RECORD_NO_ID;
 	if (record->mode > MODE_GUEST_USER)
 		record->mode = MODE_UNKNOWN;
-	TRY(find_event(catalog, kind->type == RECORD_SAMPLE, &body, &record->event));
+	TRY(find_event(catalog, kind->type == RECORD_SAMPLE, body, &record->event));
 	const struct perfdata_event *event = &catalog->info.events.items[record->event];
 	const struct perf_event_attr *attr = &event->attr;
 	if (kind->type == RECORD_SAMPLE) {
 		record->sample.exact_ip = header->misc & PERF_RECORD_MISC_EXACT_IP;
-		TRY(decode_sample(event, &body, out));
+		TRY(decode_sample(event, body, out));
 		if (event->method != SAMPLING_EXACT_CALLS)
 			return NULL;
 		out->counts.count = 0;
-		return calls_decode(&body, record);
+		return calls_decode(body, record);
 	}
 	if (attr->sample_id_all)
-		TRY(read_trailer(attr->sample_type, &body, out));
+		TRY(read_trailer(attr->sample_type, body, out));
 	out->restated = header->type == PERF_RECORD_LOST_SAMPLES && out->timed && !record->time;
-	return kind->read ? kind->read(header->misc, &body, record) : NULL;
+	return kind->read ? kind->read(header->misc, body, record) : NULL;
 }

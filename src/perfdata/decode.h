@@ -25,10 +25,15 @@ bool decode_wants(const struct perf_event_header *header);
 /* The body is aligned to 8 bytes, and the result points into it.
  * Swapped lists are mended in place. */
 struct error *decode_record(const struct catalog *catalog, const struct perf_event_header *header,
-			    struct cursor body, struct decoded *out);
+			    struct cursor *body, struct decoded *out);
 
 /* The fields of a PERF_RECORD_SAMPLE of this event. */
 struct error *decode_sample(const struct perfdata_event *event, struct cursor *in,
 			    struct decoded *out);
+
 /* Two numbers in the room of one word, such as a pid and a tid. */
-struct error *decode_pair(struct cursor *in, int32_t *first, int32_t *second);
+static inline struct error *decode_pair(struct cursor *in, int32_t *first, int32_t *second)
+{
+	TRY(cursor_u32(in, (uint32_t *)first));
+	return cursor_u32(in, (uint32_t *)second);
+}

@@ -15,6 +15,7 @@ sources += files(
   'machine.c',
   'notes.c',
   'preamble.c',
+  'run.c',
   'swap.c',
   'tracing.c',
   'user_stack.c',

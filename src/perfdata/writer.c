@@ -10,12 +10,14 @@
 #include "perfdata/machine.h"
 #include "perfdata/notes.h"
 #include "perfdata/preamble.h"
+#include "perfdata/run.h"
 
 #include <sys/mman.h>
 
 /* With one record more, this still fits the buffer that perf unpacks a compressed record into. */
 #define FLUSH_SIZE (256 << 10)
 #define LARGE_SIZE (4 << 20)
+#define FASTEST_LEVEL 1
 
 struct perfdata_writer {
 	struct record_sink sink;
@@ -96,14 +98,22 @@ static struct error *write_chunk(void *context, byte_list *records, bool ends_ro
 	return write_data(writer, out);
 }
 
+/* A call graph is mostly nodes, whose ids match nothing in an earlier process. */
+static void begin_compressing(struct perfdata_writer *writer)
+{
+	struct perfdata_info *info = &writer->catalog.info;
+	bool has_calls = VEC_LAST(&info->events).method == SAMPLING_EXACT_CALLS;
+
+	writer->zstd = has_calls ? compress_create(FASTEST_LEVEL) : compress_create_far_reaching();
+	info->compressed = true;
+	info->compression_level = has_calls ? FASTEST_LEVEL : FAR_REACHING_LEVEL;
+	writer->backlog = backlog_create(write_chunk, writer);
+}
+
 static struct error *flush(struct perfdata_writer *writer, bool ends_round)
 {
-	if (writer->compress_if_large && !writer->zstd && writer->bytes_taken > LARGE_SIZE) {
-		writer->zstd = compress_create_far_reaching();
-		writer->catalog.info.compressed = true;
-		writer->catalog.info.compression_level = FAR_REACHING_LEVEL;
-		writer->backlog = backlog_create(write_chunk, writer);
-	}
+	if (writer->compress_if_large && !writer->zstd && writer->bytes_taken > LARGE_SIZE)
+		begin_compressing(writer);
 	writer->bytes_taken += writer->waiting.count;
 	writer->round_is_open = !ends_round;
 	if (!writer->backlog)
@@ -165,7 +175,7 @@ static struct error *store(struct perfdata_writer *writer, const struct perf_eve
 	struct decoded decoded = { 0 };
 
 	if (decode_wants(record)) {
-		TRY(decode_record(&writer->catalog, record, body, &decoded));
+		TRY(decode_record(&writer->catalog, record, &body, &decoded));
 		count(writer, &decoded.record);
 	}
 	const struct perfdata_event *event =
@@ -201,7 +211,7 @@ bool perfdata_decode(const struct perfdata_writer *writer, const struct perf_eve
 	if (!decode_wants(raw))
 		return false;
 	AUTO(error_guard)
-	struct error *error = decode_record(&writer->catalog, raw, body, &decoded);
+	struct error *error = decode_record(&writer->catalog, raw, &body, &decoded);
 	*record = decoded.record;
 	return !error;
 }
@@ -239,6 +249,23 @@ static struct error *put(struct record_sink *sink, const struct record *record)
 	return put_encoded((struct perfdata_writer *)sink, record, true);
 }
 
+static struct error *put_run(struct record_sink *sink, const struct sample_run *run)
+{
+	struct perfdata_writer *writer = (struct perfdata_writer *)sink;
+	struct written_event *event = &writer->events[run->shared.event];
+
+	run_encode(&writer->catalog.info.events.items[run->shared.event], run, &writer->waiting);
+	writer->totals.samples += run->count;
+	event->samples += run->count;
+	event->exact_samples += run->shared.sample.exact_ip * run->count;
+	for (size_t i = 0; i < run->count; i++)
+		event->period_sum += run->sums[i].period;
+	writer->round_is_open = true;
+	if (writer->observer)
+		TRY(sink_put_run(writer->observer, run));
+	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, true);
+}
+
 struct error *perfdata_put_decoded(struct perfdata_writer *writer, const struct record *record)
 {
 	return put_encoded(writer, record, false);
@@ -266,7 +293,7 @@ struct error *perfdata_create(const char *path, int zstd_level, struct perfdata_
 		perfdata_destroy(writer);
 		return error;
 	}
-	writer->sink.put = put;
+	writer->sink = (struct record_sink){ put, put_run };
 	writer->zstd = zstd_level ? compress_create(zstd_level) : NULL;
 	writer->catalog.info.compressed = zstd_level;
 	writer->catalog.info.compression_level = zstd_level;

@@ -126,22 +126,29 @@ static struct error *begin_file(struct exact_source *exact)
 	return record_first_commands(recording);
 }
 
-/* With the lock held. The file begins only once the engine has taken the target. */
-static void write_locked(struct exact_source *exact, const struct record *record)
+static void note_outcome(struct exact_source *exact, struct error *error)
 {
-	struct record_sink *file = perfdata_sink(exact->recording->writer);
+	exact->failure = error;
+	exact->failed = error;
+}
 
-	if (exact->failed)
-		return;
+/* With the lock held. The file begins only once the engine has taken the target. */
+static bool can_write(struct exact_source *exact)
+{
 	if (!exact->begun)
-		exact->failure = begin_file(exact);
+		note_outcome(exact, begin_file(exact));
 	exact->begun = true;
-	if (!exact->failure)
-		exact->failure = record ? file->put(file, record)
-					: perfdata_end_round(exact->recording->writer);
-	if (!exact->failure && record && record->type == RECORD_COMM && record->comm.exec)
-		exact->failure = record_command_of(exact->recording, record->pid, record->time);
-	exact->failed = exact->failure;
+	return !exact->failed;
+}
+
+static struct error *write_record(struct recording *recording, const struct record *record)
+{
+	struct record_sink *file = perfdata_sink(recording->writer);
+
+	TRY(file->put(file, record));
+	return record->type == RECORD_COMM && record->comm.exec
+		       ? record_command_of(recording, record->pid, record->time)
+		       : NULL;
 }
 
 /*
@@ -181,7 +188,21 @@ static struct error *put(struct record_sink *sink, const struct record *record)
 
 	pthread_mutex_lock(&exact->lock);
 	timed.time = time_of(exact, record);
-	write_locked(exact, &timed);
+	if (can_write(exact))
+		note_outcome(exact, write_record(exact->recording, &timed));
+	pthread_mutex_unlock(&exact->lock);
+	return NULL;
+}
+
+static struct error *put_run(struct record_sink *sink, const struct sample_run *run)
+{
+	struct exact_source *exact = source_of(sink);
+	struct sample_run timed = *run;
+
+	pthread_mutex_lock(&exact->lock);
+	timed.shared.time = time_of(exact, &run->shared);
+	if (can_write(exact))
+		note_outcome(exact, sink_put_run(perfdata_sink(exact->recording->writer), &timed));
 	pthread_mutex_unlock(&exact->lock);
 	return NULL;
 }
@@ -203,7 +224,8 @@ static struct error *drain(struct record_source *source)
 
 	flush_when_due(exact);
 	pthread_mutex_lock(&exact->lock);
-	write_locked(exact, NULL);
+	if (can_write(exact))
+		note_outcome(exact, perfdata_end_round(exact->recording->writer));
 	struct error *error = TAKE(exact->failure);
 	pthread_mutex_unlock(&exact->lock);
 	return error;
@@ -314,7 +336,7 @@ struct error *record_exact_start(struct recording *recording, struct record_sour
 	struct exact_source *exact = NEW(struct exact_source);
 
 	*exact = (struct exact_source){ .source = { -1, drain, NULL, finish, destroy },
-					.sink = { put },
+					.sink = { put, put_run },
 					.recording = recording,
 					.lock = PTHREAD_MUTEX_INITIALIZER,
 					.began = monotonic_ns(),

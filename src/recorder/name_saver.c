@@ -158,11 +158,19 @@ static struct error *put(struct record_sink *sink, const struct record *record)
 	return NULL;
 }
 
+static struct error *put_run(struct record_sink *sink, const struct sample_run *run)
+{
+	for (size_t i = 0; i < run->count; i++)
+		if (!i || (run->sums[i].ip ^ run->sums[i - 1].ip) >> PAGE_BITS)
+			mark((struct name_saver *)sink, run->sums[i].ip);
+	return NULL;
+}
+
 struct name_saver *name_saver_create(bool runtime_names)
 {
 	struct name_saver *name_saver = NEW(struct name_saver);
 
-	name_saver->sink.put = put;
+	name_saver->sink = (struct record_sink){ put, put_run };
 	name_saver->jit_watcher = jit_watcher_create();
 	name_saver->runtime_names = runtime_names;
 	clock_gettime(CLOCK_REALTIME, &name_saver->began);

@@ -149,7 +149,34 @@ static inline struct task_ids record_doer(const struct record *record)
 	return (struct task_ids){ record->pid, record->tid };
 }
 
+struct address_sum {
+	uint64_t ip, period;
+};
+
+/* Samples of a complete profile, which come in millions. They differ only in these two. */
+struct sample_run {
+	struct record shared;
+	const struct address_sum *sums;
+	size_t count;
+};
+
 /* Whatever takes records. Embed it as the first member. After an error, send nothing more. */
 struct record_sink {
 	struct error *(*put)(struct record_sink *sink, const struct record *record);
+	struct error *(*put_run)(struct record_sink *sink,
+				 const struct sample_run *run); /* or NULL */
 };
+
+static inline struct error *sink_put_run(struct record_sink *sink, const struct sample_run *run)
+{
+	struct record sample = run->shared;
+
+	if (sink->put_run)
+		return sink->put_run(sink, run);
+	for (size_t i = 0; i < run->count; i++) {
+		sample.sample.ip = run->sums[i].ip;
+		sample.sample.period = run->sums[i].period;
+		TRY(sink->put(sink, &sample));
+	}
+	return NULL;
+}

@@ -24,6 +24,17 @@ static void check_sample(const struct record *record, struct tasks *tasks)
 	}
 }
 
+static size_t check_run(struct perfdata_reader *reader)
+{
+	struct sample_run run;
+
+	if (!perfdata_rest_of_run(reader, &run))
+		return 0;
+	REQUIRE(run.shared.type == RECORD_SAMPLE);
+	fuzz_touch(run.sums, run.count * sizeof(*run.sums));
+	return run.count;
+}
+
 static void check_info(const struct perfdata_info *info)
 {
 	VEC_EACH(event, &info->events) {
@@ -63,7 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!fuzz_succeeded(perfdata_open(fuzz_path(data, size), &reader)))
 		return 0;
-	struct record_sink sink = { check_wall };
+	struct record_sink sink = { .put = check_wall };
 	struct wall wall = wall_begin(reader, true, &sink);
 	AUTO(processes_free) struct processes processes = { 0 };
 	struct tasks *tasks = tasks_create();
@@ -75,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			continue;
 		REQUIRE(record->event < perfdata_info(reader)->events.count);
 		check_sample(record, tasks);
-		samples++;
+		samples += 1 + (samples % 2 ? 0 : check_run(reader));
 	}
 	REQUIRE(samples == perfdata_totals(reader)->samples);
 	check_info(perfdata_info(reader));

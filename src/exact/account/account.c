@@ -253,9 +253,10 @@ static struct weight in_counters(struct task *task, bool in_function)
 
 /* Streams the samples out, since a table of every address would be larger than the cache. */
 static void harvest_block(struct task *task, const struct cache *cache,
-			  const struct counted_block *block, int64_t times, bool in_function)
+			  const struct counted_block *block, int64_t times, bool in_function,
+			  struct instruction_sums *sums)
 {
-	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
+	struct exact *exact = task->exact;
 	const struct facts *facts = translator_facts(cache->translator, block);
 	uint64_t pc = block->pc + cache->base;
 
@@ -274,7 +275,7 @@ static void harvest_block(struct task *task, const struct cache *cache,
 		if (correction)
 			*correction = (uint64_t)MIN(count, 0);
 		if (count > 0 && exact->options.profile == EXACT_PROFILE_COMPLETE)
-			records_costs(task, pc, &(struct costs){ { (uint64_t)count } });
+			records_add_instruction(task, sums, pc, (uint64_t)count);
 	}
 }
 
@@ -285,16 +286,20 @@ static void harvest_blocks(struct task *task, const struct cache *each, bool in_
 	const struct counted_block *blocks;
 	size_t count = translator_blocks(cache->translator, &blocks);
 	uint64_t *bank = bank_of(task, in_function);
+	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
+	struct instruction_sums sums;
 
+	sums.count = 0;
 	records_begin_sums(task);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t times = read_counter(task, bank, first + i);
 
 		if (times) {
-			harvest_block(task, cache, &blocks[i], (int64_t)times, in_function);
+			harvest_block(task, cache, &blocks[i], (int64_t)times, in_function, &sums);
 			bank[first + i] = 0;
 		}
 	}
+	records_instructions(task, &sums);
 }
 
 static void flush_profile(struct task *task)

@@ -2,11 +2,13 @@
 #include "exact/account/account.h"
 #include "exact/account/records.h"
 #include "exact/account/stacks.h"
+#include "exact/images/huge_pages.h"
 #include "stream/record.h"
 
 #include <string.h>
 
 #define SPARE_NODES 4096 /* for the tail calls on a strand's path */
+#define SMALL_TREE (2 << 20)
 
 struct exported_context {
 	uint64_t callee, site, parent;
@@ -23,6 +25,12 @@ static struct call_nodes nodes_of(const struct task *task)
 static uint32_t end_of(const struct task *task)
 {
 	return MIN(*slot32(task, SLOT_USED), task->space->parts.end);
+}
+
+/* The runtime asks when its nodes have reached this. */
+static uint32_t *runtime_end(const struct task *task)
+{
+	return slot32(task, SLOT_PARTS + offsetof(struct area_parts, end));
 }
 
 /* For what is no node, the one that stands for a pending call. Its context is none. */
@@ -178,9 +186,30 @@ bool call_tree_take_call(struct task *task, uint64_t callee)
 	return is_counted;
 }
 
+void call_tree_open(struct task *task)
+{
+	const struct area_parts *parts = &task->space->parts;
+
+	*runtime_end(task) = MIN(parts->nodes + SMALL_TREE, parts->end);
+}
+
+/* A fault for each small page would cost as much as making the nodes in it. */
+static void extend(struct task *task)
+{
+	const struct call_nodes tree = nodes_of(task);
+	uint32_t end = end_of(task);
+
+	if (end < *runtime_end(task))
+		return;
+	*runtime_end(task) = MIN(end + HUGE_PAGE_SIZE, tree.end);
+	huge_pages_ahead(tree.area + end, tree.area + tree.end);
+	huge_pages_ahead(node_bucket(&tree, end, 0, 0), tree.area + tree.end);
+}
+
 static void make_room(struct task *task, uint64_t pc)
 {
 	frames_make_room(task);
+	extend(task);
 	if (room_of(task))
 		return;
 	frames_save(task);
@@ -259,24 +288,33 @@ bool call_tree_in_scope(struct task *task, uint32_t offset)
 	return known_before(task, offset, task->space->parts.end).in_scope;
 }
 
-static void tell(struct task *task, uint32_t offset, uint64_t calls, const struct costs *costs)
+/* These are large, and a tree has up to half a million nodes, so they are used again. */
+struct harvest {
+	struct record record;
+	struct costs costs;
+	bool has_logged_costs; /* else all are 0 but the instructions */
+};
+
+static void tell(struct task *task, struct record *record, uint32_t offset, uint64_t calls,
+		 const struct costs *costs)
 {
 	const volatile struct call_node *node = node_of(task, offset);
 	uint64_t serial = task->account.tree.serial << 32, site = node->site;
 	uint32_t parent = node->parent;
 	bool is_tail = parent && site == node_of(task, parent)->callee + 1;
-	struct record_call call = { .id = serial | offset,
-				    .callee = node->callee,
-				    .calls = calls,
-				    .cut = !parent && site >= SITE_NOT_SEEN };
+	struct record_call *call = &record->call;
 
+	*call = (struct record_call){ .id = serial | offset,
+				      .callee = node->callee,
+				      .calls = calls,
+				      .cut = !parent && site >= SITE_NOT_SEEN };
 	if (parent && !(is_tail && is_root_at(node_of(task, parent), SITE_LEAP))) {
-		call.parent = serial | parent;
-		call.site = site;
-		call.tail = is_tail;
+		call->parent = serial | parent;
+		call->site = site;
+		call->tail = is_tail;
 	}
 	known_of(task, offset)->is_told = true;
-	records_call(task, call, costs);
+	records_call(task, record, costs);
 }
 
 static bool is_told(const struct known_node *node)
@@ -284,45 +322,50 @@ static bool is_told(const struct known_node *node)
 	return node->is_told;
 }
 
-/* What has been taken back beyond its cost stays, for the node's next gain. */
-static struct costs take_costs(struct task *task, uint32_t offset)
+/* False if it has none. What has been taken back beyond its cost stays, for its next gain. */
+static bool take_costs(struct task *task, uint32_t offset, struct harvest *harvest)
 {
 	volatile struct call_node *node = node_of(task, offset);
 	struct costs *found = map_get_pointer(&task->account.tree.costs, offset);
-	struct costs costs = found ? *found : (struct costs){ 0 };
 	int64_t instructions = 0;
 
+	if (found || harvest->has_logged_costs)
+		harvest->costs = found ? *found : (struct costs){ 0 };
+	harvest->has_logged_costs = found;
 	for (unsigned i = 0; i < NODE_LANES; i++) {
 		instructions += (int64_t)node->costs[i];
 		node->costs[i] = 0;
 	}
 	node->costs[0] = (uint64_t)MIN(instructions, 0);
-	costs.of[COST_INSTRUCTIONS] = (uint64_t)MAX(instructions, 0);
+	harvest->costs.of[COST_INSTRUCTIONS] = (uint64_t)MAX(instructions, 0);
 	if (found)
 		*found = (struct costs){ 0 };
-	return costs;
+	return instructions > 0 || (found && !costs_are_zero(&harvest->costs));
 }
 
 void call_tree_harvest(struct task *task, bool collecting)
 {
+	static const struct costs none;
+
 	if (!task_has_hook(task, HOOKS_CONTEXTS))
 		return;
 	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
+	struct harvest harvest = { 0 };
+
 	task->account.tree.serial = task->account.tree.serial ?: ++exact->results.trees;
 	records_begin_sums(task);
 	for (uint32_t at = task->space->parts.nodes, end = end_of(task); at + NODE_SIZE <= end;
 	     at += NODE_SIZE) {
 		volatile struct call_node *node = node_of(task, at);
-		struct costs costs = take_costs(task, at);
+		bool has_costs = take_costs(task, at, &harvest);
 		uint64_t calls = node->calls;
 
 		node->calls = 0;
-		if (!collecting || (!calls && costs_are_zero(&costs)) ||
-		    !call_tree_in_scope(task, at))
+		if (!collecting || (!calls && !has_costs) || !call_tree_in_scope(task, at))
 			continue;
 		AUTO(vec_guard) node_list callers = path_of(task, node->parent, is_told);
 		while (callers.count)
-			tell(task, VEC_POP(&callers), 0, &(struct costs){ 0 });
-		tell(task, at, calls, &costs);
+			tell(task, &harvest.record, VEC_POP(&callers), 0, &none);
+		tell(task, &harvest.record, at, calls, &harvest.costs);
 	}
 }

@@ -47,6 +47,7 @@ void frames_open(struct task *task)
 	if (!task_has_hook(task, ~0u) && task->exact->counting != COUNT_DOWN)
 		return;
 	memcpy(slot32(task, SLOT_PARTS), parts, sizeof(*parts));
+	call_tree_open(task);
 	*slot32(task, SLOT_USED) =
 		task->exact->counting == COUNT_DOWN ? parts->samples : parts->nodes;
 	set_depth(task, 0);

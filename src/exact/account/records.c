@@ -4,22 +4,33 @@
 
 #include <sys/mman.h>
 
-static void put(const struct task *task, struct record *record)
+/* With the results locked. Gives NULL if the record is to go nowhere. */
+static struct record_sink *address(const struct task *task, struct record *record)
 {
-	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
-	struct record_sink *sink = exact->options.sink;
-
-	if (!sink || exact->results.sink_failed)
-		return;
 	record->mode = MODE_USER;
 	record->pid = task->pid;
 	record->tid = task->tid;
 	record->cpu = RECORD_NO_ID;
 	record->time = record->time ?: monotonic_ns();
-	AUTO(error_guard) struct error *error = sink->put(sink, record);
-	exact->results.sink_failed = error;
-	if (error)
-		engine_refuse(exact, "%s", error->message);
+	return task->exact->results.sink_failed ? NULL : task->exact->options.sink;
+}
+
+static void check(struct exact *exact, struct error *error)
+{
+	if (!error)
+		return;
+	exact->results.sink_failed = true;
+	engine_refuse(exact, "%s", error->message);
+	error_destroy(error);
+}
+
+static void put(const struct task *task, struct record *record)
+{
+	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
+	struct record_sink *sink = address(task, record);
+
+	if (sink)
+		check(exact, sink->put(sink, record));
 }
 
 void records_comm(struct task *task, bool exec)
@@ -96,19 +107,43 @@ static uint64_t count_of(const struct exact_options *options, size_t event,
 			       : costs->of[COST_INSTRUCTIONS];
 }
 
-void records_call(struct task *task, struct record_call call, const struct costs *costs)
+void records_call(struct task *task, struct record *record, const struct costs *costs)
 {
 	struct exact *exact = task->exact;
 
-	call.cost_count = MAX(exact->options.event_count, 1);
+	record->type = RECORD_CALL;
+	record->event = record->call.cost_count = MAX(exact->options.event_count, 1);
+	record->time = task->account.summed_at;
 	exact->results.call_costs.count = 0;
-	for (size_t i = 0; i < call.cost_count; i++)
+	for (size_t i = 0; i < record->event; i++)
 		VEC_PUSH(&exact->results.call_costs, count_of(&exact->options, i, costs));
-	call.costs = exact->results.call_costs.items;
-	put(task, &(struct record){ .type = RECORD_CALL,
-				    .event = call.cost_count,
-				    .time = task->account.summed_at,
-				    .call = call });
+	record->call.costs = exact->results.call_costs.items;
+	put(task, record);
+}
+
+void records_instructions(struct task *task, struct instruction_sums *sums)
+{
+	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
+	struct address_sum weighed[ARRAY_SIZE(sums->items)];
+	size_t count = sums->count;
+
+	sums->count = 0;
+	for (uint32_t event = 0; count && event < MAX(exact->options.event_count, 1); event++) {
+		uint64_t weight = count_of(&exact->options, event, &(struct costs){ { 1 } });
+		struct sample_run run = { { RECORD_SAMPLE, .event = event,
+					    .time = task->account.summed_at,
+					    .sample.exact_ip = true },
+					  weighed,
+					  count };
+		struct record_sink *sink = address(task, &run.shared);
+
+		if (!sink || (int64_t)weight <= 0)
+			continue;
+		for (size_t i = 0; i < count; i++)
+			weighed[i] = (struct address_sum){ sums->items[i].ip,
+							   sums->items[i].period * weight };
+		check(exact, sink_put_run(sink, &run));
+	}
 }
 
 void records_costs(struct task *task, uint64_t pc, const struct costs *costs)

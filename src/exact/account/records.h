@@ -9,7 +9,7 @@ void records_comm(struct task *task, bool exec);
 void records_fork(struct task *child, const struct task *parent);
 void records_exit(struct task *task);
 void records_mapping(struct space *space, const struct vma *vma);
-/* Before records_costs() or records_call(), which share this time. */
+/* Before records_costs(), records_call() and records_instructions(), which share this time. */
 void records_begin_sums(struct task *task);
 /* A sample for each of the profile's events that has a share in the costs. */
 void records_costs(struct task *task, uint64_t pc, const struct costs *costs);
@@ -17,5 +17,22 @@ void records_sample(struct task *task, uint64_t pc, uint64_t period, const uint6
 		    size_t depth);
 /* See exact_options.names_by_time. */
 bool records_need_true_times(const struct task *task);
-/* `call` lacks only its costs. The caller holds the results' lock. */
-void records_call(struct task *task, struct record_call call, const struct costs *costs);
+/* Fills in all of `record` but its call, and that call's costs. The results are locked. */
+void records_call(struct task *task, struct record *record, const struct costs *costs);
+
+/* How often each ran. */
+struct instruction_sums {
+	size_t count;
+	struct address_sum items[256];
+};
+
+/* As records_costs() for each of them. Empties `sums`. */
+void records_instructions(struct task *task, struct instruction_sums *sums);
+
+static inline void records_add_instruction(struct task *task, struct instruction_sums *sums,
+					   uint64_t pc, uint64_t times)
+{
+	sums->items[sums->count++] = (struct address_sum){ pc, times };
+	if (sums->count == ARRAY_SIZE(sums->items))
+		records_instructions(task, sums);
+}

@@ -145,6 +145,7 @@ uint32_t call_tree_import(struct task *task, uint32_t context, uint64_t pc, enum
 void call_tree_reserve(struct task *task, size_t nodes);
 /* Writes records of what the nodes have gained, or drops that unless `collecting`. */
 void call_tree_harvest(struct task *task, bool collecting);
+void call_tree_open(struct task *task);
 void call_tree_close(struct task *task);
 
 /* sampling.c, for COUNT_DOWN. A block's instructions, by an address in its translation. */

@@ -51,6 +51,14 @@ void huge_pages_follow(const struct translator *translator, uint64_t *covered)
 		collapse(code.local + *covered);
 }
 
+void huge_pages_ahead(const volatile void *at, const void *end)
+{
+	uintptr_t start = ALIGN_UP((uintptr_t)at, HUGE_PAGE_SIZE);
+
+	if (start + HUGE_PAGE_SIZE <= (uintptr_t)end)
+		collapse((uint8_t *)start);
+}
+
 void huge_pages_prepare(void *start, size_t size)
 {
 	uintptr_t page = (uintptr_t)getpagesize(), first = ALIGN_UP((uintptr_t)start, page);

@@ -13,6 +13,9 @@ void *huge_pages_map(int fd, uint64_t offset, size_t size);
 /* `*covered` starts at 0, and is how much of the window has been dealt with. */
 void huge_pages_follow(const struct translator *translator, uint64_t *covered);
 
+/* Makes the one that begins next, unless it goes past `end`. */
+void huge_pages_ahead(const volatile void *at, const void *end);
+
 /* For memory that is about to be written whole: gets its pages at once. Small ones come sooner. */
 void huge_pages_prepare(void *start, size_t size);
 

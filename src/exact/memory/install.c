@@ -154,9 +154,7 @@ static int64_t map_here(struct space *space, int fd)
 	space->file_size = size_shared_file(fd, code->size + data->size, code->size + AREAS_REACH);
 	if (!space->file_size || !(code->local = huge_pages_map(fd, 0, code->size)))
 		return -errno;
-	void *local =
-		mmap(NULL, data->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)code->size);
-	data->local = local == MAP_FAILED ? NULL : local;
+	data->local = huge_pages_map(fd, code->size, data->size);
 	return data->local ? 0 : -errno;
 }
 

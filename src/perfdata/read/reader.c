@@ -7,12 +7,17 @@
 #include "perfdata/read/header.h"
 #include "perfdata/read/pool.h"
 #include "perfdata/read/substreams.h"
+#include "perfdata/run.h"
 
 #include <inttypes.h>
+
+#define LONGEST_RUN 256
 
 /* A record that waits for its turn, with the bytes that it points into. */
 struct held {
 	struct decoded decoded;
+	const struct address_sum *sums; /* of the samples that are still to follow it in a run */
+	size_t sum_count;
 	uint64_t body[];
 };
 
@@ -103,6 +108,32 @@ static struct error *read_user_record(struct perfdata_reader *reader, struct raw
 	}
 }
 
+static const struct perfdata_event *event_of(const struct perfdata_reader *reader,
+					     const struct held *held)
+{
+	return &reader->catalog.info.events.items[held->decoded.record.event];
+}
+
+/* Gives what to hold: the sample, or a larger copy with the rest of its run. */
+static struct held *with_run(struct perfdata_reader *reader, struct held *sample,
+			     const struct perf_event_header *header)
+{
+	struct stream *stream = &reader->substreams.current->stream;
+	struct address_sum sums[LONGEST_RUN];
+	size_t count = run_decode(event_of(reader, sample), header, (const uint8_t *)sample->body,
+				  stream_buffered(stream), sums, LONGEST_RUN);
+
+	if (!count)
+		return sample;
+	struct held *held = pool_take(&reader->pool, sizeof(*held) + count * sizeof(*sums));
+
+	*held = (struct held){ sample->decoded, memcpy(held->body, sums, count * sizeof(*sums)),
+			       count };
+	pool_give_back(&reader->pool, sample);
+	stream_skip_buffered(stream, count * header->size);
+	return held;
+}
+
 static struct error *hold(struct perfdata_reader *reader, const struct raw_record *raw)
 {
 	size_t size = cursor_left(&raw->body);
@@ -111,14 +142,18 @@ static struct error *hold(struct perfdata_reader *reader, const struct raw_recor
 
 	body.swapped = raw->body.swapped;
 	memcpy(held->body, raw->body.at, size);
-	struct error *error = decode_record(&reader->catalog, &raw->header, body, &held->decoded);
+	struct error *error = decode_record(&reader->catalog, &raw->header, &body, &held->decoded);
 	if (error) {
 		pool_give_back(&reader->pool, held);
 		return error;
 	}
+	held->sum_count = 0;
+	if (raw->header.type == PERF_RECORD_SAMPLE && run_is_possible(event_of(reader, held)))
+		held = with_run(reader, held, &raw->header);
 	uint64_t time = held->decoded.timed ? held->decoded.record.time : reader->order.newest;
 	reader->substreams.current->time = time = time == UINT64_MAX ? 0 : time;
-	order_add(&reader->order, time, held, size + sizeof(*held));
+	order_add(&reader->order, time, held,
+		  size + sizeof(*held) + held->sum_count * sizeof(*held->sums));
 	return NULL;
 }
 
@@ -343,9 +378,32 @@ static bool take_next(struct perfdata_reader *reader)
 	return reader->current;
 }
 
+static bool next_in_run(struct held *held)
+{
+	if (!held->sum_count)
+		return false;
+	held->decoded.record.sample.ip = held->sums->ip;
+	held->decoded.record.sample.period = held->sums++->period;
+	held->sum_count--;
+	return true;
+}
+
+bool perfdata_rest_of_run(struct perfdata_reader *reader, struct sample_run *run)
+{
+	struct held *held = reader->current;
+
+	if (!held || !held->sum_count)
+		return false;
+	*run = (struct sample_run){ held->decoded.record, held->sums, held->sum_count };
+	reader->totals.samples += held->sum_count;
+	held->sum_count = 0;
+	return true;
+}
+
 const struct record *perfdata_next(struct perfdata_reader *reader)
 {
-	while (!reader->current || !next_member(reader, &reader->current->decoded)) {
+	while (!reader->current ||
+	       !(next_in_run(reader->current) || next_member(reader, &reader->current->decoded))) {
 		if (!take_next(reader))
 			return NULL;
 		if (!reader->current->decoded.counts.count)

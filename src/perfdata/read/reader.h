@@ -38,6 +38,8 @@ const struct perfdata_totals *perfdata_totals(const struct perfdata_reader *read
  * of its path wherever the file holds one.
  */
 const struct record *perfdata_next(struct perfdata_reader *reader);
+/* Takes at once what perfdata_next() would give next, if that goes on with the last one's run. */
+bool perfdata_rest_of_run(struct perfdata_reader *reader, struct sample_run *run);
 
 /*
  * After the last record: NULL if the file was whole, else the offset, the cause and what is

@@ -156,25 +156,47 @@ static bool is_compressed(const struct raw_record *record)
 	       record->header.type == USER_RECORD_COMPRESSED2;
 }
 
+inline struct cursor stream_buffered(const struct stream *stream)
+{
+	const struct input *input = stream->input;
+
+	if (stream->zstd)
+		return unpacked_bytes(stream);
+	struct cursor bytes = cursor_over(
+		input->buffer + input->start,
+		MIN(input->end - input->start, stream->end - MIN(input->offset, stream->end)),
+		input->offset);
+
+	bytes.swapped = input->swapped;
+	return bytes;
+}
+
+void stream_skip_buffered(struct stream *stream, size_t size)
+{
+	if (stream->zstd) {
+		stream->unpacked_start += size;
+		stream->unpacked_last = true;
+		return;
+	}
+	stream->input->start += size;
+	stream->input->offset += size;
+}
+
 /* Nearly every record is a sample that is whole in the buffer. */
 static bool take_plain_sample(struct stream *stream, struct raw_record *record)
 {
-	struct input *input = stream->input;
 	struct perf_event_header *header = &record->header;
-	size_t buffered = input->end - input->start;
+	struct cursor in = stream_buffered(stream);
 
-	if (stream->zstd || input->swapped || buffered < sizeof(*header) ||
-	    input->offset >= stream->end)
+	if (in.swapped || cursor_left(&in) < sizeof(*header))
 		return false;
-	memcpy(header, input->buffer + input->start, sizeof(*header));
-	size_t size = header->size;
-	if (header->type != PERF_RECORD_SAMPLE || size < sizeof(*header) || size > buffered ||
-	    size > stream->end - input->offset)
+	memcpy(header, in.at, sizeof(*header));
+	if (header->type != PERF_RECORD_SAMPLE || header->size < sizeof(*header) ||
+	    header->size > cursor_left(&in))
 		return false;
-	record->body = cursor_over(input->buffer + input->start, size, input->offset);
+	record->body = cursor_over(in.at, header->size, in.origin);
 	record->body.at += sizeof(*header);
-	input->start += size;
-	input->offset += size;
+	stream_skip_buffered(stream, header->size);
 	return true;
 }
 

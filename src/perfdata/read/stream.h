@@ -26,3 +26,6 @@ struct stream {
 
 void stream_free(struct stream *stream);
 struct error *stream_next(struct stream *stream, struct raw_record *record);
+/* What follows the last record, as far as it is at hand. Skipping it leaves that record valid. */
+struct cursor stream_buffered(const struct stream *stream);
+void stream_skip_buffered(struct stream *stream, size_t size);
