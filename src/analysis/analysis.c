@@ -97,10 +97,24 @@ static bool wants_wall(const struct analysis_settings *settings)
 	return settings->event ? !strcasecmp(settings->event, WALL_NAME) : settings->wall_first;
 }
 
+/* Samples with stacks need their addresses, to be unwound and to show inlined functions. */
+static bool needs_addresses(const struct analysis_settings *settings,
+			    const struct perfdata_info *info)
+{
+	const struct sort_keys *keys = &settings->table.keys;
+
+	VEC_EACH(event, &info->events)
+		if (event->method != SAMPLING_EXACT_COMPLETE &&
+		    event->method != SAMPLING_EXACT_CALLS)
+			return true;
+	return settings->is_browsed || sort_keys_have(keys, KEY_ADDRESS) ||
+	       sort_keys_have(keys, KEY_SRCLINE) || sort_keys_have(keys, KEY_SRCFILE);
+}
+
 struct error *analysis_read(struct analysis *analysis, const struct analysis_settings *settings,
 			    const char *path)
 {
-	struct window window = { { put_in_window },
+	struct window window = { { .put = put_in_window },
 				 { .cpus = settings->filter.cpus,
 				   .cpu_set = settings->filter.cpu_set,
 				   .spans = settings->filter.spans },
@@ -110,13 +124,21 @@ struct error *analysis_read(struct analysis *analysis, const struct analysis_set
 
 	TRY(analysis_open(playback, settings, path));
 	options.symbols.recording = playback->path;
+	options.symbols.only_functions =
+		!needs_addresses(settings, perfdata_info(playback->reader));
 	struct wall wall = wall_begin(playback->reader, wants_wall(settings), &window.sink);
 	if (settings->event ? !core_type_event(settings->event)
 			    : settings->one_event || settings->wall_first)
 		options.sum_into = analysis->sum_into = core_types_join(playback->reader);
 	analysis->profile = profile_create(perfdata_info(playback->reader), &options);
-	for (const struct record *record; (record = playback_next(playback));)
+	for (const struct record *record; (record = playback_next(playback));) {
+		struct sample_run run;
+
 		wall_put(&wall, record);
+		if (perfdata_rest_of_run(playback->reader, &run) &&
+		    sample_filter_accepts(&window.filter, &run.shared, ""))
+			profile_add_run(analysis->profile, &run);
+	}
 	wall_end(&wall);
 	profile_name_processes(analysis->profile);
 	analysis->report = (struct report){ playback->path, playback->reader, analysis->profile,

@@ -19,7 +19,8 @@ struct analysis_settings {
 	struct report_style style;
 	enum percentage percentage;
 	bool demangle, hide_unresolved, show_interpreter;
-	bool one_event; /* the format holds no more */
+	bool is_browsed; /* tables with other keys may follow */
+	bool one_event;	 /* the format holds no more */
 	/* Where there are waits, that event comes unasked, and before the others. */
 	bool wall_first;
 	bool by_state; /* the tables of off-cpu and wall get that key too */

@@ -123,7 +123,8 @@ static struct error *count(struct runner *runner, size_t contender, const struct
 	struct exact_series *series = (struct exact_series *)context + contender;
 	AUTO(profile_guard)
 	struct profile *profile =
-		profile_create(NULL, &(struct profile_options){ .leaves_only = true,
+		profile_create(NULL, &(struct profile_options){ .symbols.only_functions = true,
+								.leaves_only = true,
 								.event_count = SHARE_EVENTS });
 	AUTO(run_free) struct run run = { 0 };
 
@@ -162,8 +163,9 @@ static struct error *take_stacks(struct runner *runner, size_t contender,
 {
 	bool named = runner->request.conditions.runtime_names;
 	struct profile *profile = profile_create(
-		NULL, &(struct profile_options){
-			      .symbols = { .merge_clones = true, .runtime_names = named } });
+		NULL, &(struct profile_options){ .symbols = { .merge_clones = true,
+							      .runtime_names = named,
+							      .only_functions = !named } });
 	struct exact_options options = { .scope = ((struct exact_series *)context)[contender].scope,
 					 .reproducible = runner->request.conditions.reproducible,
 					 .profile = named ? EXACT_PROFILE_SAMPLED

@@ -115,6 +115,26 @@ struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 	return NULL;
 }
 
+struct range symtab_stretch(const struct symtab *table, uint64_t address)
+{
+	size_t end = COUNT_STARTED(&table->symbols, address);
+	const struct symbol *symbols = table->symbols.items;
+	struct range stretch = { end ? symbols[end - 1].start : 0,
+				 end < table->symbols.count ? symbols[end].start : UINT64_MAX };
+
+	for (size_t i = end; i > 0 && end - i < NESTED_MAX; i--) {
+		const struct symbol *symbol = &symbols[i - 1];
+
+		if (address - symbol->start < symbol->size) {
+			stretch.end =
+				symbol->start + MIN(symbol->size, stretch.end - symbol->start);
+			break;
+		}
+		stretch.start = MAX(stretch.start, symbol->start + symbol->size);
+	}
+	return stretch;
+}
+
 const char *symtab_twin(const struct symtab *table, const struct symbol *symbol)
 {
 	for (size_t i = COUNT_STARTED(&table->aliases, symbol->start); i--;) {

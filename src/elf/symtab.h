@@ -1,6 +1,7 @@
 /* Named ranges of addresses. Add them all, sort, then look up. All zeros is an empty table. */
 #pragma once
 
+#include "base/range.h"
 #include "base/vec.h"
 #include "elf/location.h"
 
@@ -25,6 +26,8 @@ const char *symtab_keep(struct symtab *table, const char *name);
 /* Of several names for one address, keeps the one that perf shows. */
 void symtab_sort(struct symtab *table);
 struct symbol *symtab_find(const struct symtab *table, uint64_t address);
+/* Addresses around this one for which symtab_find() gives the same. */
+struct range symtab_stretch(const struct symtab *table, uint64_t address);
 /* The symbol of another function that was folded into this one, or NULL. */
 const char *symtab_twin(const struct symtab *table, const struct symbol *symbol);
 void symtab_free(struct symtab *table);

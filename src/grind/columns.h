@@ -29,12 +29,3 @@ static inline void counts_add(struct counts *sum, const struct counts *more)
 	for (size_t i = 0; i < COLUMNS_MAX; i++)
 		sum->of[i] += more->of[i];
 }
-
-static inline bool counts_are_zero(const struct counts *counts)
-{
-	uint64_t any = 0;
-
-	for (size_t i = 0; i < COLUMNS_MAX; i++)
-		any |= counts->of[i];
-	return !any;
-}

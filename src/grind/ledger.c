@@ -1,17 +1,30 @@
 #include "grind/ledger.h"
 
+/* What the locations of an entry have in common. */
+struct entry_key {
+	const struct function *function;
+	const char *file;
+	uint64_t line_or_address;
+	const struct location *callee;
+};
+
 static struct entry *entry_at(struct ledger *ledger, const struct location *location,
 			      const struct location *callee)
 {
-	uint64_t key = (uint64_t)(callee ? callee->id + 1 : 0) << 32 | location->id;
-	uint64_t *number = map_slot(&ledger->by_locations, key);
+	struct entry_key key = { location->function, NULL, location->id, callee };
+	const struct source_frame *frames;
 
-	if (!*number) {
+	if (!ledger->by_address) {
+		location_source(location, &frames);
+		key.file = frames->file;
+		key.line_or_address = frames->line;
+	}
+	uint32_t index = intern(&ledger->keys, &key, sizeof(key));
+
+	if (index == ledger->entries.count)
 		VEC_PUSH(&ledger->entries,
 			 (struct entry){ .location = location, .callee = callee });
-		*number = ledger->entries.count;
-	}
-	return &ledger->entries.items[*number - 1];
+	return &ledger->entries.items[index];
 }
 
 void ledger_add_sample(struct ledger *ledger, struct resolver *resolver,
@@ -23,65 +36,83 @@ void ledger_add_sample(struct ledger *ledger, struct resolver *resolver,
 	ledger->total.of[sample->event] += sample->sample.period;
 }
 
-static struct entry *gain_of(struct ledger *ledger, size_t context)
+/* Its calls, and then its costs. */
+static uint64_t *gain_of(struct ledger *ledger, uint32_t context)
 {
-	uint64_t *slot = map_slot(&ledger->gains, context);
+	size_t width = 1 + ledger->columns;
 
-	*slot = *slot ?: (uintptr_t)NEW(struct entry);
-	return (struct entry *)*slot;
+	while (ledger->gains.count < (context + 1ull) * width)
+		VEC_PUSH(&ledger->gains, 0);
+	return &ledger->gains.items[context * width];
 }
 
 void ledger_add_call(struct ledger *ledger, struct resolver *resolver, const struct record *call,
 		     bool counts)
 {
-	const struct context *context = contexts_add(&ledger->contexts, resolver, call);
+	uint32_t context = contexts_add(&ledger->contexts, resolver, call);
 
 	if (!counts)
 		return;
-	struct entry *gain = gain_of(ledger, (size_t)(context - ledger->contexts.all.items));
-	gain->calls += call->call.calls;
-	for (size_t i = 0; i < call->call.cost_count; i++)
-		gain->counts.of[i] += call->call.costs[i];
+	uint64_t *gain = gain_of(ledger, context);
+	gain[0] += call->call.calls;
+	for (size_t i = 0; i < ledger->columns; i++)
+		gain[1 + i] += call->call.costs[i];
 }
 
-static bool is_recursive(const struct ledger *ledger, const struct resolver *resolver,
-			 const struct context *context)
+/* Adds each context's costs to those of its callers. */
+static void include_callees(struct ledger *ledger)
 {
-	const struct function *callee = resolver_location(resolver, context->callee)->function;
+	const struct tree *tree = &ledger->contexts.tree;
 
-	while (context->parent != NO_CALLER) {
-		context = &ledger->contexts.all.items[context->parent];
-		if (resolver_location(resolver, context->callee)->function == callee)
-			return true;
+	for (size_t node = tree->nodes.count; node-- > 1;) {
+		const uint64_t *gain = gain_of(ledger, node);
+		uint64_t *above = gain_of(ledger, tree_at(tree, node)->parent);
+
+		for (size_t i = 1; i <= ledger->columns; i++)
+			above[i] += gain[i];
 	}
-	return false;
+}
+
+static void add_call_entry(struct ledger *ledger, const struct resolver *resolver, uint32_t node,
+			   bool is_recursive)
+{
+	struct context context = contexts_get(&ledger->contexts, node);
+	const uint64_t *gain = gain_of(ledger, node);
+	uint64_t any = 0;
+
+	for (size_t i = 0; i <= ledger->columns; i++)
+		any |= gain[i];
+	if (!any || context.parent == TREE_ROOT)
+		return;
+	struct entry *entry = entry_at(ledger, resolver_location(resolver, context.site),
+				       resolver_location(resolver, context.callee));
+	entry->calls += gain[0];
+	for (size_t i = 0; !is_recursive && i < ledger->columns; i++)
+		entry->counts.of[i] += gain[1 + i];
 }
 
 /* Readers sum the calls into a function, so only the outermost call of a recursion has the cost. */
 void ledger_close(struct ledger *ledger, const struct resolver *resolver)
 {
-	for (size_t i = ledger->contexts.all.count; i--;) {
-		const struct context *context = &ledger->contexts.all.items[i];
-		const struct entry *gain = map_get_pointer(&ledger->gains, i);
+	AUTO(map_free) struct map open = { 0 }; /* by function, its calls on the way */
 
-		if (!gain || context->parent == NO_CALLER ||
-		    (!gain->calls && counts_are_zero(&gain->counts)))
-			continue;
-		counts_add(&gain_of(ledger, context->parent)->counts, &gain->counts);
-		struct entry *entry = entry_at(ledger, resolver_location(resolver, context->site),
-					       resolver_location(resolver, context->callee));
-		entry->calls += gain->calls;
-		if (!is_recursive(ledger, resolver, context))
-			counts_add(&entry->counts, &gain->counts);
+	include_callees(ledger);
+	for (struct tree_walk walk = { 0 }; tree_walk_on(&ledger->contexts.tree, &walk);) {
+		uint32_t callee = contexts_get(&ledger->contexts, walk.node).callee;
+		uint64_t *calls =
+			map_slot(&open, (uintptr_t)resolver_location(resolver, callee)->function);
+
+		if (walk.is_leaving)
+			--*calls;
+		else
+			add_call_entry(ledger, resolver, walk.node, (*calls)++);
 	}
 }
 
 void ledger_zero(struct ledger *ledger)
 {
-	MAP_EACH(gain, &ledger->gains)
-		free((void *)gain->value);
-	map_free(&ledger->gains);
-	map_free(&ledger->by_locations);
+	VEC_FREE(&ledger->gains);
+	interner_free(&ledger->keys);
 	VEC_FREE(&ledger->entries);
 	ledger->total = (struct counts){ 0 };
 }

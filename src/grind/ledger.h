@@ -1,10 +1,11 @@
-/* What a process, or one of its threads, has cost since its last dump. All zeros is empty. */
+/* What a process, or one of its threads, has cost since its last dump. */
 #pragma once
 
 #include "grind/columns.h"
 #include "profile/contexts.h"
 
-/* The cost of an instruction; or that of the calls that it made to one function, inclusive. */
+/* The cost of a line, by one of its locations; or that of the calls that it made to one function,
+ * inclusive. */
 struct entry {
 	const struct location *location, *callee;
 	uint64_t calls;
@@ -13,12 +14,15 @@ struct entry {
 
 typedef VEC(struct entry) entry_list;
 
+/* Start with the first two, and zeros. */
 struct ledger {
+	size_t columns;
+	bool by_address; /* each instruction has entries of its own */
 	entry_list entries;
-	struct map by_locations;
+	struct interner keys; /* of those */
 	struct counts total;
 	struct contexts contexts;
-	struct map gains; /* by context: its calls and own cost, as a struct entry */
+	VEC(uint64_t) gains; /* a row for each context */
 };
 
 void ledger_add_sample(struct ledger *ledger, struct resolver *resolver,

@@ -81,7 +81,9 @@ static struct grind_thread *add_thread(struct session *session, struct grind_pro
 	if (number == process->numbers_in_use.count)
 		VEC_PUSH(&process->numbers_in_use, true);
 	if (process->ledgers.count <= (session->flags->separate_threads ? number : 0))
-		VEC_PUSH(&process->ledgers, (struct ledger){ 0 });
+		VEC_PUSH(&process->ledgers,
+			 (struct ledger){ session->columns.count,
+					  .by_address = session->flags->dump_instr });
 	process->numbers_in_use.items[number] = true;
 	process->thread_count++;
 	*thread = (struct grind_thread){ process, number,

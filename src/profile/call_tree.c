@@ -2,24 +2,27 @@
 
 #include "elf/search.h"
 
-/* Where a row's frames are in one stack. */
+/* A frame of a row. */
 struct occurrence {
-	uint32_t stack;
-	uint16_t innermost, outermost;
+	uint32_t frame;
+	uint32_t outer;		 /* the next among its callers, plus one; or 0 */
+	struct weight innermost; /* of the stacks that have none further in */
 };
 
-struct stack_list {
-	VEC(struct occurrence) occurrences;
+struct occurrence_list {
+	VEC(struct occurrence) items;
+	uint32_t open; /* while the frames are walked: the innermost on the way, plus one */
 	bool wanted;
 };
 
-/* A stack that is being followed. Those on one branch are linked. */
+/* Some stacks that are being followed, and the frame that they have come to. */
 struct trail {
-	const uint32_t *at;
-	uint32_t left;
+	uint32_t frame;
 	struct weight weight;
-	struct trail *next;
+	struct trail *next; /* on the same branch */
 };
+
+typedef VEC(struct trail) trail_list;
 
 struct bucket {
 	struct trail *trails;
@@ -30,26 +33,32 @@ struct bucket {
 struct growth {
 	struct call_index *index;
 	call_tree *tree;
-	int stride;
+	enum call_direction direction;
 };
 
-static void index_stack(struct call_index *index, uint32_t number)
+static void enter(const struct table *table, struct occurrence_list *list, uint32_t frame)
 {
-	struct weighted_stack stack = stack_set_get(&index->table->stacks, number);
+	struct weight weight =
+		table->options.children ? table->sums.items[frame].total : (struct weight){ 0 };
 
-	for (size_t i = 1; i < MIN(stack.count, UINT16_MAX); i++) {
-		uint32_t id = table_row_id(index->table, stack.items[0], stack.items[i]);
-
-		if (id == NO_ROW || !index->lists[id].wanted)
-			continue;
-		struct stack_list *list = &index->lists[id];
-		if (!list->occurrences.count || VEC_LAST(&list->occurrences).stack != number)
-			VEC_PUSH(&list->occurrences, (struct occurrence){ number, i, i });
-		VEC_LAST(&list->occurrences).outermost = i;
-	}
+	if (list->open)
+		weight_subtract(&list->items.items[list->open - 1].innermost, weight);
+	VEC_PUSH(&list->items, (struct occurrence){ frame, list->open, weight });
+	list->open = list->items.count;
 }
 
-static void index_stacks(struct call_index *index)
+/* Without children, a row stands for the stacks that end in it, so only those have its callers. */
+static void add_own_stack(struct call_index *index, const struct table_stack *stack)
+{
+	const struct table *table = index->table;
+	uint32_t self = table_item(table, table_self_frame(table, stack->frame));
+	struct occurrence_list *list = &index->lists[table_row_id(table, stack->task, self)];
+
+	if (list->open)
+		weight_add(&list->items.items[list->open - 1].innermost, stack->weight);
+}
+
+static void index_frames(struct call_index *index)
 {
 	const struct table *table = index->table;
 
@@ -57,8 +66,17 @@ static void index_stacks(struct call_index *index)
 	index->buckets = must_calloc(table->steps.entries.count, sizeof(*index->buckets));
 	VEC_EACH(row, &table->rows)
 		index->lists[row->id].wanted = row->children.period >= index->least;
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++)
-		index_stack(index, i);
+	for (struct table_walk walk = { 0 }; table_walk_on(table, &walk);) {
+		uint32_t id = table_row_id(table, walk.task, walk.step);
+		struct occurrence_list *list = id == NO_ROW ? NULL : &index->lists[id];
+
+		if (list && list->wanted && walk.at.is_leaving)
+			list->open = list->items.items[list->open - 1].outer;
+		else if (list && list->wanted)
+			enter(table, list, walk.at.node);
+		if (walk.stack && !table->options.children)
+			add_own_stack(index, walk.stack);
+	}
 }
 
 static int compare_buckets(const void *left, const void *right)
@@ -70,19 +88,18 @@ static int compare_buckets(const void *left, const void *right)
 
 typedef VEC(struct bucket) bucket_list;
 
-/* Moves each trail one frame on, and sorts them by that frame. */
+/* Sorts the trails by the steps of their frames. */
 static void split(struct growth *growth, struct trail *trails, bucket_list *found)
 {
 	struct bucket *buckets = growth->index->buckets;
 
 	for (struct trail *trail = trails, *next; trail; trail = next) {
+		uint32_t step = table_item(growth->index->table, trail->frame);
+		struct bucket *bucket = &buckets[step];
+
 		next = trail->next;
-		if (!trail->left--)
-			continue;
-		trail->at += growth->stride;
-		struct bucket *bucket = &buckets[*trail->at];
 		if (!bucket->trails)
-			VEC_PUSH(found, (struct bucket){ .step = *trail->at });
+			VEC_PUSH(found, (struct bucket){ .step = step });
 		trail->next = bucket->trails;
 		bucket->trails = trail;
 		weight_add(&bucket->weight, trail->weight);
@@ -97,59 +114,83 @@ static void split(struct growth *growth, struct trail *trails, bucket_list *foun
 		found->count--;
 }
 
-static void grow(struct growth *growth, struct trail *trails, uint32_t depth)
+static struct trail *link_all(trail_list *trails)
 {
-	AUTO(vec_guard) bucket_list found = { 0 };
+	for (size_t i = 1; i < trails->count; i++)
+		trails->items[i - 1].next = &trails->items[i];
+	return trails->count ? trails->items : NULL;
+}
 
+static struct trail *go_to_callers(const struct table *table, struct trail *trails)
+{
+	struct trail *moved = NULL;
+
+	for (struct trail *trail = trails, *next; trail; trail = next) {
+		next = trail->next;
+		trail->frame = table_caller(table, trail->frame);
+		trail->next = moved;
+		moved = trail->frame ? trail : moved;
+	}
+	return moved;
+}
+
+static struct trail *go_to_callees(const struct table *table, const struct trail *trails,
+				   trail_list *room)
+{
+	for (const struct trail *trail = trails; trail; trail = trail->next)
+		for (uint32_t frame = tree_at(&table->frames, trail->frame)->first_child; frame;
+		     frame = tree_at(&table->frames, frame)->next_sibling)
+			if (table->sums.items[frame].total.samples)
+				VEC_PUSH(room,
+					 (struct trail){ frame, table->sums.items[frame].total,
+							 NULL });
+	return link_all(room);
+}
+
+/* Unless `stays`, the trails first move one frame on. */
+static void grow(struct growth *growth, struct trail *trails, uint32_t depth, bool stays)
+{
+	const struct table *table = growth->index->table;
+	AUTO(vec_guard) bucket_list found = { 0 };
+	AUTO(vec_guard) trail_list room = { 0 };
+
+	if (!stays)
+		trails = growth->direction == CALLERS ? go_to_callers(table, trails)
+						      : go_to_callees(table, trails, &room);
 	split(growth, trails, &found);
 	VEC_EACH(bucket, &found) {
 		VEC_PUSH(growth->tree,
-			 (struct branch){ table_step(growth->index->table, bucket->step),
-					  bucket->weight, depth, bucket == &VEC_LAST(&found) });
+			 (struct branch){ table_step(table, bucket->step), bucket->weight, depth,
+					  bucket == &VEC_LAST(&found) });
 		if (depth < STACK_DEPTH_MAX)
-			grow(growth, bucket->trails, depth + 1);
+			grow(growth, bucket->trails, depth + 1, false);
 	}
-}
-
-/* Without children, a row stands for the stacks that end in it, so only those have its callers. */
-static struct trail start_trail(const struct table *table, const struct row *row,
-				const struct occurrence *occurrence, enum call_direction direction)
-{
-	struct weighted_stack stack = stack_set_get(&table->stacks, occurrence->stack);
-	size_t own = !sort_keys_have(&table->options.keys, KEY_SYMBOL);
-	size_t start =
-		direction == CALLERS ? occurrence->innermost - own : occurrence->outermost + own;
-	size_t left = direction == CALLERS ? stack.count - 1 - start : start - 1;
-
-	if (direction == CALLERS && !table->options.children &&
-	    table_row_id(table, stack.items[0], stack.items[table_self_index(table, &stack)]) !=
-		    row->id)
-		left = 0;
-	return (struct trail){ stack.items + start, left, stack.weight, NULL };
 }
 
 void call_tree_build(struct call_index *index, const struct row *row, enum call_direction direction,
 		     call_tree *tree)
 {
-	struct growth growth = { index, tree, direction == CALLERS ? 1 : -1 };
+	const struct table *table = index->table;
+	AUTO(vec_guard) trail_list trails = { 0 };
 
 	if (!index->lists)
-		index_stacks(index);
-	const struct stack_list *list = &index->lists[row->id];
-	size_t count = list->occurrences.count;
-	AUTO_FREE struct trail *trails = must_calloc(count + 1, sizeof(*trails));
+		index_frames(index);
+	VEC_EACH(occurrence, &index->lists[row->id].items) {
+		struct weight weight = direction == CALLERS
+					       ? occurrence->innermost
+					       : table->sums.items[occurrence->frame].total;
 
-	for (size_t i = 0; i < count; i++) {
-		trails[i] = start_trail(index->table, row, &list->occurrences.items[i], direction);
-		trails[i].next = &trails[i + 1];
+		if (weight.samples && (direction == CALLERS || !occurrence->outer))
+			VEC_PUSH(&trails, (struct trail){ occurrence->frame, weight, NULL });
 	}
-	grow(&growth, trails, 0);
+	grow(&(struct growth){ index, tree, direction }, link_all(&trails), 0,
+	     !table_has_key(table, KEY_SYMBOL));
 }
 
 void call_index_free(struct call_index *index)
 {
 	for (size_t i = 0; index->lists && i < index->table->rows.count; i++)
-		VEC_FREE(&index->lists[i].occurrences);
+		VEC_FREE(&index->lists[i].items);
 	free(index->lists);
 	free(index->buckets);
 }

@@ -21,9 +21,9 @@ typedef VEC(struct branch) call_tree;
 /* Start with `table` and `least`, and zeros. */
 struct call_index {
 	const struct table *table;
-	uint64_t least;		  /* the period below which a branch is left out */
-	struct stack_list *lists; /* by row id */
-	struct bucket *buckets;	  /* by step */
+	uint64_t least;		       /* the period below which a branch is left out */
+	struct occurrence_list *lists; /* by row id */
+	struct bucket *buckets;	       /* by step */
 };
 
 /* Where rows are functions, the tree starts next to the row's own. */

@@ -6,6 +6,11 @@
 
 #define LAZY_BINDER "_dl_runtime_resolve"
 
+enum edge_flag {
+	EDGE_HAS_ENTRY = 1,
+	EDGE_IS_CUT = 2,
+};
+
 static const struct function *function_at(const struct resolver *resolver, uint32_t location)
 {
 	return resolver_location(resolver, location)->function;
@@ -18,65 +23,84 @@ static bool is_stub(const struct function *function)
 	return (at && !strcmp(at, "@plt")) || starts_with(function->name, LAZY_BINDER);
 }
 
+struct context contexts_get(const struct contexts *contexts, uint32_t node)
+{
+	const struct tree_node *link = tree_at(&contexts->tree, node);
+	const uint32_t *edge = stack_set_get(&contexts->edges, link->item).items;
+
+	return (struct context){ link->parent, edge[0], edge[1], edge[2] & EDGE_HAS_ENTRY,
+				 edge[2] & EDGE_IS_CUT };
+}
+
 static struct context context_of(const struct contexts *contexts, struct resolver *resolver,
-				 const struct record *record, size_t index)
+				 const struct record *record)
 {
 	const struct record_call *call = &record->call;
-	const uint64_t *known = call->parent ? map_find(&contexts->by_id, call->parent) : NULL;
-	uint32_t callee = resolver_address(resolver, record, MODE_USER, call->callee).location->id;
+	uint32_t known = call->parent ? call_ids_get(&contexts->ids, call->parent) : 0;
+	uint32_t callee = resolver_address(resolver, record, MODE_USER, call->callee).id;
 
-	if (!known || *known >= index)
-		return (struct context){ NO_CALLER, callee, NO_CALLER, call->cut || call->parent };
-	const struct context *parent = &contexts->all.items[*known];
-	if (call->tail && is_stub(function_at(resolver, parent->callee)))
-		return (struct context){ parent->parent, callee, parent->site, parent->cut };
-	uint32_t site = call->tail ? parent->callee
-				   : resolver_address(resolver, record, MODE_USER, call->site - 1)
-					     .location->id;
-	return (struct context){ (uint32_t)*known, callee, site, parent->cut };
+	if (!known)
+		return (struct context){ TREE_ROOT, callee, NO_CALLER,
+					 .cut = call->cut || call->parent };
+	struct context parent = contexts_get(contexts, known);
+	const struct function *entered = function_at(resolver, parent.callee);
+
+	if (call->tail && is_stub(entered))
+		return (struct context){ parent.parent, callee, parent.site, parent.has_entry,
+					 parent.cut };
+	uint32_t site = call->tail
+				? parent.callee
+				: resolver_address(resolver, record, MODE_USER, call->site - 1).id;
+	/* Where callers were not seen, a longjmp can have left the outermost function. */
+	bool is_guess = parent.cut && parent.parent == TREE_ROOT;
+
+	return (struct context){ known, callee, site,
+				 entered != function_at(resolver, site) && entered->named &&
+					 !is_stub(entered) && !is_guess,
+				 parent.cut };
 }
 
-const struct context *contexts_add(struct contexts *contexts, struct resolver *resolver,
-				   const struct record *call)
+uint32_t contexts_add(struct contexts *contexts, struct resolver *resolver,
+		      const struct record *call)
 {
-	const uint64_t *known = map_find(&contexts->by_id, call->call.id);
-	size_t index = known ? *known : contexts->all.count;
-	struct context context = context_of(contexts, resolver, call, index);
+	struct context context = context_of(contexts, resolver, call);
+	const uint32_t edge[] = { context.callee, context.site,
+				  (context.has_entry ? EDGE_HAS_ENTRY : 0) |
+					  (context.cut ? EDGE_IS_CUT : 0) };
+	uint32_t node = tree_child(
+		&contexts->tree, context.parent,
+		stack_set_add(&contexts->edges, edge, ARRAY_SIZE(edge), (struct weight){ 0 }));
 
-	if (!known) {
-		*map_slot(&contexts->by_id, call->call.id) = index;
-		return VEC_PUSH(&contexts->all, context);
-	}
-	contexts->all.items[index] = context;
-	return &contexts->all.items[index];
+	if (!contexts->depths.count)
+		VEC_PUSH(&contexts->depths, 0);
+	uint32_t depth = contexts->depths.items[context.parent] + context.has_entry + 1;
+	if (node == contexts->depths.count)
+		VEC_PUSH(&contexts->depths, depth);
+	call_ids_set(&contexts->ids, call->tid, call->call.id, node);
+	return node;
 }
 
-/* A function can go on in another's code, such as its cold part, and then both are on the stack. */
-enum stack_gap contexts_walk(const struct contexts *contexts, const struct resolver *resolver,
-			     const struct context *context, size_t most, location_list *stack)
+void contexts_walk(const struct contexts *contexts, uint32_t node, size_t most,
+		   location_list *stack)
 {
-	size_t end = stack->count + MIN(most, STACK_DEPTH_MAX);
+	struct context context = contexts_get(contexts, node);
+	size_t end = stack->count + most;
 
-	VEC_PUSH(stack, context->callee);
-	while (context->parent != NO_CALLER && stack->count < end) {
-		const struct function *caller = function_at(resolver, context->site);
+	VEC_PUSH(stack, context.callee);
+	while (context.parent != TREE_ROOT && stack->count < end) {
+		struct context parent = contexts_get(contexts, context.parent);
 
-		VEC_PUSH(stack, context->site);
-		context = &contexts->all.items[context->parent];
-		const struct function *entered = function_at(resolver, context->callee);
-		/* Where callers were not seen, a longjmp can have left the outermost function. */
-		bool is_guess = context->cut && context->parent == NO_CALLER;
-		if (entered != caller && entered->named && !is_stub(entered) && !is_guess &&
-		    stack->count < end)
-			VEC_PUSH(stack, context->callee);
+		VEC_PUSH(stack, context.site);
+		if (context.has_entry && stack->count < end)
+			VEC_PUSH(stack, parent.callee);
+		context = parent;
 	}
-	if (context->parent != NO_CALLER && most >= STACK_DEPTH_MAX)
-		return GAP_TOO_DEEP;
-	return context->cut ? GAP_CALLS_NOT_SEEN : GAP_NONE;
 }
 
 void contexts_free(struct contexts *contexts)
 {
-	VEC_FREE(&contexts->all);
-	map_free(&contexts->by_id);
+	tree_free(&contexts->tree);
+	stack_set_free(&contexts->edges);
+	VEC_FREE(&contexts->depths);
+	call_ids_free(&contexts->ids);
 }

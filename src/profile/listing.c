@@ -19,30 +19,49 @@ static int compare_instructions(const void *left, const void *right)
 	return ORDER(a->location->address, b->location->address);
 }
 
+/* Each index is plus one. */
+struct listing_index {
+	struct map by_function, by_location;
+};
+
+static void add_cost(listing_list *listings, struct listing_index *index, const struct step *step,
+		     struct weight weight)
+{
+	uint64_t *number = map_slot(&index->by_function, (uintptr_t)step->function);
+
+	if (!*number) {
+		VEC_PUSH(listings, (struct listing){ .function = step->function });
+		*number = listings->count;
+	}
+	struct listing *listing = &listings->items[*number - 1];
+	weight_add(&listing->weight, weight);
+	uint64_t *place = map_slot(&index->by_location, (uintptr_t)step->location);
+	if (!*place) {
+		VEC_PUSH(&listing->instructions,
+			 (struct instruction){ .location = step->location });
+		*place = listing->instructions.count;
+	}
+	weight_add(&listing->instructions.items[*place - 1].weight, weight);
+}
+
 void listings_build(const struct table *table, listing_list *listings)
 {
-	AUTO(map_free) struct map numbers = { 0 }, places = { 0 }; /* each index plus one */
+	struct listing_index index = { 0 };
 
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++) {
-		struct weighted_stack stack = stack_set_get(&table->stacks, i);
-		const struct step *step = table_step(table, stack.items[1]);
-		uint64_t *number = map_slot(&numbers, (uintptr_t)step->function);
+	for (size_t i = 0; i < stack_set_count(&table->selves); i++) {
+		struct weighted_stack cost = stack_set_get(&table->selves, i);
 
-		if (!*number) {
-			VEC_PUSH(listings, (struct listing){ .function = step->function });
-			*number = listings->count;
-		}
-		struct listing *listing = &listings->items[*number - 1];
-		weight_add(&listing->weight, stack.weight);
-		uint64_t *place = map_slot(&places, (uintptr_t)step->location);
-		if (!*place) {
-			VEC_PUSH(&listing->instructions,
-				 (struct instruction){ .location = step->location });
-			*place = listing->instructions.count;
-		}
-		weight_add(&listing->instructions.items[*place - 1].weight, stack.weight);
+		add_cost(listings, &index, table_step(table, cost.items[1]), cost.weight);
+	}
+	for (size_t i = 0; !table_is_by_context(table) && i < table->stacks.count; i++) {
+		const struct table_stack *stack = &table->stacks.items[i];
+
+		add_cost(listings, &index, table_step(table, table_item(table, stack->frame)),
+			 stack->weight);
 	}
 	VEC_SORT(listings, compare_listings);
+	map_free(&index.by_function);
+	map_free(&index.by_location);
 }
 
 static bool is_function(const void *wanted, const struct function *function)
@@ -57,6 +76,7 @@ void listing_build(const struct table *table, const struct function *function,
 
 	table_build(&own, table->profile, table->event,
 		    &(struct table_options){ .keys = { { KEY_SYMBOL, KEY_ADDRESS }, 2 },
+					     .without_rows = true,
 					     .accept = is_function,
 					     .context = function });
 	listings_build(&own, listings);

@@ -1,5 +1,6 @@
 if get_option('analysis')
   sources += files(
+    'call_ids.c',
     'call_tree.c',
     'contexts.c',
     'core_types.c',
@@ -15,6 +16,8 @@ if get_option('analysis')
     'sort_key.c',
     'stack_set.c',
     'table.c',
+    'table_stacks.c',
+    'tree.c',
     'wall.c',
   )
 endif

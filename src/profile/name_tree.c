@@ -30,45 +30,39 @@ static struct tree_name name_of_step(const struct table *table, uint32_t step)
 				   table_accepts(table, function) };
 }
 
-static uint32_t descend(struct name_tree *tree, uint32_t parent, uint32_t name)
-{
-	uint64_t *child = map_slot(&tree->children, (uint64_t)parent << 32 | name);
-
-	if (!*child) {
-		*child = tree->nodes.count;
-		VEC_PUSH(&tree->nodes, (struct tree_node){ parent, name });
-	}
-	return *child;
-}
-
 static uint32_t descend_to_mark(struct name_tree *tree, uint32_t parent, const char *text,
 				enum name_kind kind)
 {
-	return descend(tree, parent,
-		       name_number(tree, (struct tree_name){ .text = text, .kind = kind }));
+	return tree_child(&tree->paths, parent,
+			  name_number(tree, (struct tree_name){ .text = text, .kind = kind }));
 }
 
 /* What is known of one table. A name is its number plus one, and each is 0 until it is needed. */
 struct known {
 	uint32_t *names;    /* by step */
+	uint32_t *nodes;    /* by frame */
 	uint32_t *commands; /* the node of each task */
+	VEC(uint32_t) pending;
 };
 
-static uint32_t add_stack(struct name_tree *tree, const struct table *table,
-			  const struct known *known, struct weighted_stack stack)
+static uint32_t add_stack(struct name_tree *tree, const struct table *table, struct known *known,
+			  const struct table_stack *stack)
 {
-	const struct profile_task *task = table_task(table, stack.items[0]);
-	uint32_t *command = &known->commands[stack.items[0]];
+	const struct profile_task *task = table_task(table, stack->task);
+	uint32_t *command = &known->commands[stack->task], frame = stack->frame;
 
 	if (task->comm && !*command)
-		*command = descend_to_mark(tree, 0, task->comm, NAME_COMMAND);
-	uint32_t node = *command;
-	for (size_t i = stack.count - 1; i > 0; i--) {
-		uint32_t *name = &known->names[stack.items[i]];
+		*command = descend_to_mark(tree, TREE_ROOT, task->comm, NAME_COMMAND);
+	for (; frame && !known->nodes[frame]; frame = table_caller(table, frame))
+		VEC_PUSH(&known->pending, frame);
+	uint32_t node = frame ? known->nodes[frame] : *command;
+	while (known->pending.count) {
+		frame = VEC_POP(&known->pending);
+		uint32_t step = table_item(table, frame), *name = &known->names[step];
 
 		if (!*name)
-			*name = name_number(tree, name_of_step(table, stack.items[i])) + 1;
-		node = descend(tree, node, *name - 1);
+			*name = name_number(tree, name_of_step(table, step)) + 1;
+		node = known->nodes[frame] = tree_child(&tree->paths, node, *name - 1);
 	}
 	if (task->state == THREAD_BLOCKED)
 		return descend_to_mark(tree, node, "[blocked]", NAME_BLOCKED);
@@ -82,20 +76,19 @@ uint32_t *name_tree_add(struct name_tree *tree, const struct table *table)
 	AUTO_FREE uint32_t *names = must_calloc(table->steps.entries.count + 1, sizeof(*names));
 	AUTO_FREE uint32_t *commands =
 		must_calloc(table->tasks.entries.count + 1, sizeof(*commands));
-	uint32_t *ends = must_calloc(stack_set_count(&table->stacks) + 1, sizeof(*ends));
+	AUTO_FREE uint32_t *nodes = must_calloc(table->frames.nodes.count, sizeof(*nodes));
+	uint32_t *ends = must_calloc(table->stacks.count, sizeof(*ends));
+	struct known known = { names, nodes, .commands = commands };
 
-	if (!tree->nodes.count)
-		VEC_PUSH(&tree->nodes, (struct tree_node){ 0 });
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++)
-		ends[i] = add_stack(tree, table, &(struct known){ names, commands },
-				    stack_set_get(&table->stacks, i));
+	for (size_t i = 0; i < table->stacks.count; i++)
+		ends[i] = add_stack(tree, table, &known, &table->stacks.items[i]);
+	VEC_FREE(&known.pending);
 	return ends;
 }
 
 void name_tree_free(struct name_tree *tree)
 {
-	VEC_FREE(&tree->nodes);
+	tree_free(&tree->paths);
 	VEC_FREE(&tree->names);
 	interner_free(&tree->name_numbers);
-	map_free(&tree->children);
 }

@@ -20,20 +20,14 @@ struct tree_name {
 	bool accepted;			 /* it is a function that the filters let have a row */
 };
 
-/* A node comes after its parent. Node 0 is the root, and has no name. */
-struct tree_node {
-	uint32_t parent, name;
-};
-
 /* Start with `by_function` and zeros. */
 struct name_tree {
 	/* Functions of one name stay apart, as in a table's rows.
 	 * Else two builds can be matched. */
 	bool by_function;
-	VEC(struct tree_node) nodes;
+	struct tree paths; /* its items are indexes of `names` */
 	VEC(struct tree_name) names;
 	struct interner name_numbers;
-	struct map children; /* by parent and name */
 };
 
 /*

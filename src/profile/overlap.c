@@ -4,45 +4,61 @@
 struct part {
 	uint32_t row, function;
 	uint64_t at_row, under_row;
+	uint32_t next; /* of its function, plus one */
 };
 
 /* Code that runs on in another function's name, as a cold part does, is *stray*. */
 struct row_sums {
 	uint64_t stray, may_call_stray;
-	size_t last_stack; /* plus one */
+	uint32_t open; /* how many of its frames the walk is in */
+};
+
+struct function_sums {
+	int64_t excess;			 /* of its own cost by stack over that by address */
+	uint32_t first_part, part_count; /* the first is an index plus one */
 };
 
 struct search {
 	const struct table *table;
-	struct interner functions;
-	VEC(int64_t) excesses; /* of each one's own cost by stack over that by address */
-	struct map by_pair;    /* each part's index, plus one */
+	VEC(struct function_sums) functions;
+	struct map by_function, by_pair; /* each one's index, plus one */
 	VEC(struct part) parts;
 	struct row_sums *rows;
+	VEC(uint32_t) open_rows;
 };
 
 static uint32_t index_of(struct search *search, const struct function *function)
 {
-	uintptr_t identity = (uintptr_t)function;
-	uint32_t index = intern(&search->functions, &identity, sizeof(identity));
+	uint64_t *number = map_slot(&search->by_function, (uintptr_t)function);
 
-	if (index == search->excesses.count)
-		VEC_PUSH(&search->excesses, 0);
-	return index;
+	if (!*number) {
+		VEC_PUSH(&search->functions, (struct function_sums){ 0 });
+		*number = search->functions.count;
+	}
+	return *number - 1;
+}
+
+static void add_excess(struct search *search, uint32_t location, uint64_t period)
+{
+	const struct resolver *resolver = profile_resolver(search->table->profile);
+	uint32_t function = index_of(search, resolver_location(resolver, location)->function);
+	int64_t *excess = &search->functions.items[function].excess;
+
+	*excess = (int64_t)((uint64_t)*excess + period);
 }
 
 /* Of the profile's stacks, since the table's are filtered. */
-static void add_excesses(struct search *search, const struct stack_set *stacks, int sign)
+static void find_excesses(struct search *search, const struct profile_event *event)
 {
-	const struct resolver *resolver = profile_resolver(search->table->profile);
+	const struct contexts *contexts = profile_contexts(search->table->profile);
 
-	for (size_t i = 0; i < stack_set_count(stacks); i++) {
-		struct weighted_stack stack = stack_set_get(stacks, i);
-		uint32_t function =
-			index_of(search, resolver_location(resolver, stack.items[1])->function);
-		int64_t *excess = &search->excesses.items[function];
+	VEC_EACH(cost, &event->contexts)
+		add_excess(search, contexts_get(contexts, cost->context).callee,
+			   cost->weight.period);
+	for (size_t i = 0; i < stack_set_count(&event->stacks); i++) {
+		struct weighted_stack stack = stack_set_get(&event->stacks, i);
 
-		*excess = (int64_t)((uint64_t)*excess + (uint64_t)sign * stack.weight.period);
+		add_excess(search, stack.items[1], -stack.weight.period);
 	}
 }
 
@@ -56,8 +72,11 @@ static struct part *part_for(struct search *search, uint32_t row, uint32_t funct
 	uint64_t *number = map_slot(&search->by_pair, pair_of(row, function));
 
 	if (!*number) {
-		VEC_PUSH(&search->parts, (struct part){ .row = row, .function = function });
-		*number = search->parts.count;
+		struct function_sums *sums = &search->functions.items[function];
+
+		VEC_PUSH(&search->parts, (struct part){ row, function, .next = sums->first_part });
+		*number = sums->first_part = search->parts.count;
+		sums->part_count++;
 	}
 	return &search->parts.items[*number - 1];
 }
@@ -71,29 +90,49 @@ static void add_address(struct search *search, struct weighted_stack cost)
 		cost.weight.period;
 }
 
-/* The row that a stack ends in has none of it in its Children yet. */
-static void add_stack(struct search *search, size_t index)
+/*
+ * The row that a stack ends in, `own`, has none of it in its Children yet. The others are among
+ * both the open rows and the function's parts, so the shorter list will do.
+ */
+static void add_stack(struct search *search, const struct table_stack *stack, uint32_t own)
 {
-	const struct table *table = search->table;
-	struct weighted_stack stack = stack_set_get(&table->stacks, index);
-	uint32_t function = index_of(search, table_step(table, stack.items[1])->function);
-	bool has_stray = search->excesses.items[function] > 0;
+	uint32_t function = index_of(search, table_function(search->table, stack->frame));
+	struct function_sums sums = search->functions.items[function];
 
-	for (size_t i = 1; i < stack.count; i++) {
-		uint32_t row = table_row_id(table, stack.items[0], stack.items[i]);
+	if (sums.excess > 0 || sums.part_count > search->open_rows.count) {
+		VEC_EACH(row, &search->open_rows)
+			if (*row != own && (sums.excess > 0 ||
+					    map_find(&search->by_pair, pair_of(*row, function))))
+				part_for(search, *row, function)->under_row += stack->weight.period;
+		return;
+	}
+	for (uint32_t number = sums.first_part; number;) {
+		struct part *part = &search->parts.items[number - 1];
 
-		if (row == NO_ROW || search->rows[row].last_stack == index + 1)
-			continue;
-		search->rows[row].last_stack = index + 1;
-		if (i > 1 && (has_stray || map_find(&search->by_pair, pair_of(row, function))))
-			part_for(search, row, function)->under_row += stack.weight.period;
+		if (part->row != own && search->rows[part->row].open)
+			part->under_row += stack->weight.period;
+		number = part->next;
+	}
+}
+
+static void add_stacks(struct search *search)
+{
+	for (struct table_walk walk = { 0 }; table_walk_on(search->table, &walk);) {
+		uint32_t row = table_row_id(search->table, walk.task, walk.step);
+
+		if (row != NO_ROW && walk.at.is_leaving)
+			search->open_rows.count -= !--search->rows[row].open;
+		else if (row != NO_ROW && !search->rows[row].open++)
+			VEC_PUSH(&search->open_rows, row);
+		if (walk.stack)
+			add_stack(search, walk.stack, row);
 	}
 }
 
 static void sum_parts(const struct search *search, uint64_t *overlaps)
 {
 	VEC_EACH(part, &search->parts) {
-		int64_t excess = search->excesses.items[part->function];
+		int64_t excess = search->functions.items[part->function].excess;
 		struct row_sums *row = &search->rows[part->row];
 
 		overlaps[part->row] += MIN(part->at_row, part->under_row);
@@ -108,23 +147,21 @@ static void sum_parts(const struct search *search, uint64_t *overlaps)
 
 uint64_t *overlaps_find(const struct table *table)
 {
-	const struct profile_event *event = profile_event(table->profile, table->event);
 	AUTO_FREE struct row_sums *rows = must_calloc(table->rows.count + 1, sizeof(*rows));
 	uint64_t *overlaps = must_calloc(table->rows.count + 1, sizeof(*overlaps));
 	struct search search = { table, .rows = rows };
 
 	if (!table->options.children)
 		return overlaps;
-	add_excesses(&search, &event->contexts, 1);
-	add_excesses(&search, &event->stacks, -1);
+	find_excesses(&search, profile_event(table->profile, table->event));
 	for (size_t i = 0; i < stack_set_count(&table->selves); i++)
 		add_address(&search, stack_set_get(&table->selves, i));
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++)
-		add_stack(&search, i);
+	add_stacks(&search);
 	sum_parts(&search, overlaps);
-	interner_free(&search.functions);
+	map_free(&search.by_function);
 	map_free(&search.by_pair);
-	VEC_FREE(&search.excesses);
+	VEC_FREE(&search.functions);
+	VEC_FREE(&search.open_rows);
 	VEC_FREE(&search.parts);
 	return overlaps;
 }

@@ -7,6 +7,15 @@
 
 #define SKID_CALLS_MAX 3 /* that can begin between an event and its interrupt */
 
+/* It holds until a task changes. */
+struct last_owner {
+	const char *comm; /* NULL if there is none */
+	pid_t pid, tid;
+	int32_t cpu;
+	enum thread_state state;
+	uint32_t index;
+};
+
 struct profile {
 	struct record_sink sink;
 	struct profile_options options;
@@ -17,6 +26,7 @@ struct profile {
 	struct profile_event *events, *growing; /* the same, unless the options ask for turns */
 	size_t event_count;
 	struct interner owners; /* of struct profile_task */
+	struct last_owner last_owner;
 	struct contexts contexts;
 	struct stack_set calls;
 	location_list items;
@@ -28,12 +38,18 @@ static struct error *put(struct record_sink *sink, const struct record *record)
 	return NULL;
 }
 
+static struct error *put_run(struct record_sink *sink, const struct sample_run *run)
+{
+	profile_add_run((struct profile *)sink, run);
+	return NULL;
+}
+
 struct profile *profile_create(const struct perfdata_info *info,
 			       const struct profile_options *options)
 {
 	struct profile *profile = NEW(struct profile);
 
-	profile->sink.put = put;
+	profile->sink = (struct record_sink){ put, put_run };
 	profile->options = *options;
 	profile->info = info;
 	profile->tasks = tasks_create();
@@ -50,7 +66,8 @@ static void clear_events(struct profile_event *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		stack_set_free(&events[i].stacks);
-		stack_set_free(&events[i].contexts);
+		VEC_FREE(&events[i].contexts);
+		VEC_FREE(&events[i].latest);
 		VEC_FREE(&events[i].moments);
 		events[i] = (struct profile_event){ 0 };
 	}
@@ -84,7 +101,7 @@ void profile_destroy(struct profile *profile)
 	free(profile);
 }
 
-static uint32_t owner_of(struct profile *profile, const struct record *record, const char *comm)
+static uint32_t find_owner(struct profile *profile, const struct record *record, const char *comm)
 {
 	struct profile_task task;
 
@@ -97,6 +114,19 @@ static uint32_t owner_of(struct profile *profile, const struct record *record, c
 	if (profile->options.by_process)
 		task.process = processes_get(&profile->processes, record->pid);
 	return intern(&profile->owners, &task, sizeof(task));
+}
+
+static uint32_t owner_of(struct profile *profile, const struct record *record, const char *comm)
+{
+	struct last_owner *last = &profile->last_owner;
+
+	if (comm != last->comm || record->tid != last->tid || record->pid != last->pid ||
+	    record->cpu != last->cpu || record->sample.state != last->state)
+		*last = (struct last_owner){
+			comm,	     record->pid,	   record->tid,
+			record->cpu, record->sample.state, find_owner(profile, record, comm)
+		};
+	return last->index;
 }
 
 /*
@@ -190,17 +220,18 @@ static void push_timed_frames(struct profile *profile, const struct record *reco
 	}
 }
 
-static void add_sample(struct profile *profile, const struct record *record)
+/* It stands for that many samples. */
+static void add_sample(struct profile *profile, const struct record *record, uint64_t samples)
 {
 	const struct profile_options *options = &profile->options;
 	struct profile_event *event =
 		&profile->growing[options->sum_into ? options->sum_into[record->event]
 						    : record->event];
 	const char *comm = tasks_thread(profile->tasks, record->pid, record->tid)->comm;
-	struct weight weight = { 1, record->sample.period };
+	struct weight weight = { samples, record->sample.period };
 
 	weight_add(&event->total, weight);
-	event->exact_samples += record->sample.exact_ip;
+	event->exact_samples += record->sample.exact_ip * samples;
 	if (options->accept && !options->accept(options->context, record, comm))
 		return;
 	profile->items.count = 0;
@@ -215,20 +246,33 @@ static void add_sample(struct profile *profile, const struct record *record)
 		VEC_PUSH(&event->moments, (struct moment){ record->time, weight.period, stack });
 }
 
-static void add_context(struct profile *profile, const struct record_call *call,
-			const struct context *context)
+static void add_cost(struct profile_event *event, struct context_cost cost)
 {
-	enum stack_gap gap = contexts_walk(&profile->contexts, profile->resolver, context,
-					   profile->options.max_stack ?: SIZE_MAX, &profile->items);
+	while (event->latest.count <= cost.context)
+		VEC_PUSH(&event->latest, 0);
+	uint32_t *latest = &event->latest.items[cost.context];
+
+	if (*latest && event->contexts.items[*latest - 1].owner == cost.owner) {
+		weight_add(&event->contexts.items[*latest - 1].weight, cost.weight);
+		return;
+	}
+	VEC_PUSH(&event->contexts, cost);
+	*latest = event->contexts.count;
+}
+
+static void add_context(struct profile *profile, const struct record_call *call, uint32_t owner,
+			uint32_t context, bool is_cut)
+{
+	bool is_too_deep = profile_most_frames(profile) == STACK_DEPTH_MAX &&
+			   profile->contexts.depths.items[context] > STACK_DEPTH_MAX;
 
 	for (size_t i = 0; i < MIN(call->cost_count, profile->event_count); i++) {
 		struct profile_event *event = &profile->events[i];
 
 		if (!call->costs[i])
 			continue;
-		stack_set_add(&event->contexts, profile->items.items, profile->items.count,
-			      (struct weight){ 1, call->costs[i] });
-		event->gaps[gap]++;
+		add_cost(event, (struct context_cost){ owner, context, { 1, call->costs[i] } });
+		event->gaps[is_too_deep ? GAP_TOO_DEEP : is_cut ? GAP_CALLS_NOT_SEEN : GAP_NONE]++;
 		event->has_callers = true;
 	}
 }
@@ -236,7 +280,8 @@ static void add_context(struct profile *profile, const struct record_call *call,
 static void add_call(struct profile *profile, const struct record *record)
 {
 	const struct profile_options *options = &profile->options;
-	const struct context *context = contexts_add(&profile->contexts, profile->resolver, record);
+	uint32_t node = contexts_add(&profile->contexts, profile->resolver, record);
+	struct context context = contexts_get(&profile->contexts, node);
 	const char *comm = tasks_thread(profile->tasks, record->pid, record->tid)->comm;
 	struct record sample = *record;
 
@@ -244,14 +289,33 @@ static void add_call(struct profile *profile, const struct record *record)
 	sample.sample = (struct record_sample){ .ip = record->call.callee };
 	if (options->accept && !options->accept(options->context, &sample, comm))
 		return;
-	const uint32_t edge[] = { owner_of(profile, &sample, comm), context->callee,
-				  context->site };
+	const uint32_t edge[] = { owner_of(profile, &sample, comm), context.callee, context.site };
 	stack_set_add(&profile->calls, edge, ARRAY_SIZE(edge),
 		      (struct weight){ 1, record->call.calls });
-	profile->items.count = 0;
-	VEC_PUSH(&profile->items, edge[0]);
 	if (!options->leaves_only)
-		add_context(profile, &record->call, context);
+		add_context(profile, &record->call, edge[0], node, context.cut);
+}
+
+static void change_tasks(struct profile *profile, const struct record *record)
+{
+	tasks_apply(profile->tasks, record);
+	profile->last_owner.comm = NULL;
+	if (record->type == RECORD_EXIT)
+		call_ids_end_thread(&profile->contexts.ids, record->tid);
+}
+
+/* What a filter refuses must open no file. */
+static struct range stretch_of(struct profile *profile, const struct record *sample)
+{
+	const struct profile_options *options = &profile->options;
+	const char *comm = tasks_thread(profile->tasks, sample->pid, sample->tid)->comm;
+
+	if (options->accept && !options->accept(options->context, sample, comm))
+		return (struct range){ 0, UINT64_MAX };
+	if (!options->symbols.only_functions || options->keep_moments)
+		return (struct range){ 0 };
+	resolver_address(profile->resolver, sample, sample->mode, sample->sample.ip);
+	return resolver_stretch(profile->resolver);
 }
 
 void profile_add(struct profile *profile, const struct record *record)
@@ -259,11 +323,29 @@ void profile_add(struct profile *profile, const struct record *record)
 	if (profile->options.by_process)
 		processes_apply(&profile->processes, record);
 	if (record->type == RECORD_SAMPLE)
-		add_sample(profile, record);
+		add_sample(profile, record, 1);
 	else if (record->type == RECORD_CALL)
 		add_call(profile, record);
 	else
-		tasks_apply(profile->tasks, record);
+		change_tasks(profile, record);
+}
+
+void profile_add_run(struct profile *profile, const struct sample_run *run)
+{
+	struct record sample = run->shared;
+
+	if (profile->options.by_process)
+		processes_apply(&profile->processes, &sample);
+	for (size_t first = 0, end; first < run->count; first = end) {
+		sample.sample.ip = run->sums[first].ip;
+		sample.sample.period = run->sums[first].period;
+		struct range alike = stretch_of(profile, &sample);
+
+		for (end = first + 1; end < run->count && range_holds(alike, run->sums[end].ip);
+		     end++)
+			sample.sample.period += run->sums[end].period;
+		add_sample(profile, &sample, end - first);
+	}
 }
 
 struct record_sink *profile_sink(struct profile *profile)
@@ -294,6 +376,21 @@ const struct profile_event *profile_event(const struct profile *profile, size_t 
 const struct stack_set *profile_calls(const struct profile *profile)
 {
 	return &profile->calls;
+}
+
+const struct contexts *profile_contexts(const struct profile *profile)
+{
+	return &profile->contexts;
+}
+
+size_t profile_most_frames(const struct profile *profile)
+{
+	return MIN(profile->options.max_stack ?: STACK_DEPTH_MAX, STACK_DEPTH_MAX);
+}
+
+size_t profile_task_count(const struct profile *profile)
+{
+	return profile->owners.entries.count;
 }
 
 const struct profile_task *profile_task(const struct profile *profile, uint32_t index)

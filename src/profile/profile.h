@@ -25,12 +25,18 @@ struct moment {
 
 typedef VEC(struct moment) moment_list;
 
+struct context_cost {
+	uint32_t owner;	  /* an index for profile_task() */
+	uint32_t context; /* a node of profile_contexts() */
+	struct weight weight;
+};
+
 struct profile_event {
 	/* Each is an index for profile_task(), then the ids of locations, innermost first. */
 	struct stack_set stacks;
-	/* With an exact call graph, those have no callers,
-	 * and these begin at a function's entry. */
-	struct stack_set contexts;
+	/* With an exact call graph, those have no callers. A task can have a context twice. */
+	VEC(struct context_cost) contexts;
+	VEC(uint32_t) latest;	  /* by context: its last entry in those, plus one */
 	struct weight total;	  /* of all samples, also those that `accept` refused */
 	uint64_t exact_samples;	  /* those whose address has no skid */
 	uint64_t gaps[GAP_COUNT]; /* samples, by what their stack lacks */
@@ -50,6 +56,7 @@ struct profile_options {
 	bool keep_moments;	  /* then memory grows with the samples */
 	size_t event_count;	  /* where there is no `info`; 0 stands for 1 */
 	const uint32_t *sum_into; /* NULL, or for each event the one that gets its samples */
+	/* It does not go by a sample's address or period. */
 	bool (*accept)(const void *context, const struct record *sample, const char *comm);
 	const void *context;
 };
@@ -66,6 +73,7 @@ static inline void profile_guard(struct profile **profile)
 
 /* Takes every kind of record, in time order. Several runs may follow each other. */
 void profile_add(struct profile *profile, const struct record *record);
+void profile_add_run(struct profile *profile, const struct sample_run *run);
 /* The same as a sink, which never fails. */
 struct record_sink *profile_sink(struct profile *profile);
 
@@ -79,6 +87,10 @@ size_t profile_event_count(const struct profile *profile);
 const struct profile_event *profile_event(const struct profile *profile, size_t index);
 /* Of an exact call graph: a task, the callee's entry and the site or NO_CALLER. Else empty. */
 const struct stack_set *profile_calls(const struct profile *profile);
+const struct contexts *profile_contexts(const struct profile *profile);
+/* How many of a context's frames are to be shown. */
+size_t profile_most_frames(const struct profile *profile);
+size_t profile_task_count(const struct profile *profile);
 const struct profile_task *profile_task(const struct profile *profile, uint32_t index);
 const struct resolver *profile_resolver(const struct profile *profile);
 

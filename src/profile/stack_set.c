@@ -58,6 +58,16 @@ static uint64_t add_node(struct stack_set *set, const uint32_t *items, size_t co
 	return offset;
 }
 
+static bool holds(const struct stack_node *node, const uint32_t *items, size_t count)
+{
+	if (node->count != count)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (node->items[i] != items[i])
+			return false;
+	return true;
+}
+
 static struct stack_node *find_or_add(struct stack_set *set, const uint32_t *items, size_t count)
 {
 	uint64_t hash = hash_of(items, count) & ~OFFSET_MASK;
@@ -70,10 +80,18 @@ static struct stack_node *find_or_add(struct stack_set *set, const uint32_t *ite
 		if ((*slot & ~OFFSET_MASK) != hash)
 			continue;
 		struct stack_node *node = stack_node_at(set, (*slot & OFFSET_MASK) - 1);
-		if (node->count == count &&
-		    (!count || !memcmp(node->items, items, count * sizeof(*items))))
+		if (holds(node, items, count))
 			return node;
 	}
+}
+
+/* Often it is the last again, or the one after: processes of one program go much the same way. */
+static struct stack_node *guess(const struct stack_set *set, const uint32_t *items, size_t count)
+{
+	for (size_t i = set->last; i < MIN(set->last + 2, set->offsets.count); i++)
+		if (holds(stack_node_at(set, set->offsets.items[i]), items, count))
+			return stack_node_at(set, set->offsets.items[i]);
+	return NULL;
 }
 
 uint32_t stack_set_add(struct stack_set *set, const uint32_t *items, size_t count,
@@ -81,8 +99,9 @@ uint32_t stack_set_add(struct stack_set *set, const uint32_t *items, size_t coun
 {
 	if (set->offsets.count * 3 >= set->capacity * 2)
 		grow(set);
-	struct stack_node *node = find_or_add(set, items, count);
+	struct stack_node *node = guess(set, items, count) ?: find_or_add(set, items, count);
 	weight_add(&node->weight, weight);
+	set->last = node->index;
 	return node->index;
 }
 

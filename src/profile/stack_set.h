@@ -13,6 +13,12 @@ static inline void weight_add(struct weight *sum, struct weight more)
 	sum->period += more.period;
 }
 
+static inline void weight_subtract(struct weight *sum, struct weight less)
+{
+	sum->samples -= less.samples;
+	sum->period -= less.period;
+}
+
 /* A sequence lies beside its weight, so that a sample costs two misses of the cache. */
 struct stack_node {
 	struct weight weight;
@@ -25,6 +31,7 @@ struct stack_set {
 	VEC(uint64_t) offsets; /* in `words`, by index */
 	uint64_t *slots;
 	size_t capacity;
+	size_t last; /* the index that was added to last */
 };
 
 /* Valid until the set's next addition. */

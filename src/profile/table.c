@@ -2,137 +2,43 @@
 
 #include "elf/search.h"
 #include "profile/overlap.h"
+#include "profile/table_stacks.h"
 
 #include <string.h>
 
-struct span {
-	uint32_t first, count;
-};
+#define NOT_SEEN (NO_ROW - 1)
 
-struct builder {
-	struct table *table;
-	struct span *spans; /* by location: its steps in `expansions` */
-	VEC(uint32_t) expansions;
-	VEC(bool) accepted; /* by step */
-	VEC(uint32_t) items;
-};
-
-static bool has_key(const struct table *table, enum sort_key key)
+bool table_walk_on(const struct table *table, struct table_walk *walk)
 {
-	return sort_keys_have(&table->options.keys, key);
-}
+	while (tree_walk_on(&table->frames, &walk->at)) {
+		const struct tree_node *node = tree_at(&table->frames, walk->at.node);
+		const struct frame_sum *sum = &table->sums.items[walk->at.node];
 
-static bool has_source_key(const struct table *table)
-{
-	return has_key(table, KEY_SRCLINE) || has_key(table, KEY_SRCFILE);
-}
-
-static void add_step(struct builder *builder, const struct step *step)
-{
-	uint32_t index = intern(&builder->table->steps, step, sizeof(*step));
-
-	if (index == builder->accepted.count)
-		VEC_PUSH(&builder->accepted, table_accepts(builder->table, step->function));
-	VEC_PUSH(&builder->expansions, index);
-}
-
-static void add_steps(struct builder *builder, const struct location *location)
-{
-	const struct table *table = builder->table;
-	const struct source_frame *frames;
-	struct step step;
-
-	memset(&step, 0, sizeof(step));
-	size_t count = table->options.inlined ? location_source(location, &frames) : 1;
-	for (size_t i = 0; i + 1 < count; i++) {
-		step.function = frames[i].function;
-		add_step(builder, &step);
-	}
-	step.function = location->function;
-	step.location = has_key(table, KEY_ADDRESS) ? location : NULL;
-	if (has_source_key(table)) {
-		location_source(location, &frames);
-		step.file = frames[0].file;
-		step.line = step.file && has_key(table, KEY_SRCLINE) ? frames[0].line : 0;
-	}
-	add_step(builder, &step);
-}
-
-static void expand(struct builder *builder, uint32_t location)
-{
-	struct span *span = &builder->spans[location];
-
-	if (!span->count) {
-		span->first = builder->expansions.count;
-		add_steps(builder,
-			  resolver_location(profile_resolver(builder->table->profile), location));
-		span->count = builder->expansions.count - span->first;
-	}
-	for (uint32_t i = 0; i < span->count; i++)
-		VEC_PUSH(&builder->items, builder->expansions.items[span->first + i]);
-}
-
-static uint32_t task_index(struct table *table, uint32_t owner)
-{
-	const struct profile_task *full = profile_task(table->profile, owner);
-	struct profile_task task;
-
-	memset(&task, 0, sizeof(task));
-	task.pid = has_key(table, KEY_PID) ? full->pid : 0;
-	task.tid = has_key(table, KEY_TID) ? full->tid : 0;
-	task.cpu = has_key(table, KEY_CPU) ? full->cpu : 0;
-	task.comm = has_key(table, KEY_COMM) ? full->comm : NULL;
-	task.state = has_key(table, KEY_STATE) ? full->state : THREAD_RUNNING;
-	task.process = has_key(table, KEY_CMDLINE) ? full->process : NULL;
-	return intern(&table->tasks, &task, sizeof(task));
-}
-
-size_t table_self_index(const struct table *table, const struct weighted_stack *stack)
-{
-	size_t index = 1;
-
-	while (table_step(table, stack->items[index])->function->inlined)
-		index++;
-	return index;
-}
-
-static bool adds_to_a_row(const struct builder *builder, const struct weighted_stack *stack)
-{
-	const struct table *table = builder->table;
-
-	if (!table->options.children)
-		return builder->accepted.items[stack->items[table_self_index(table, stack)]];
-	for (size_t i = 1; i < stack->count; i++)
-		if (builder->accepted.items[stack->items[i]])
+		if (node->parent == TREE_ROOT) {
+			walk->task = node->item;
+		} else if (!sum->total.samples) {
+			walk->at.is_leaving = true;
+		} else {
+			walk->step = node->item;
+			walk->stack = walk->at.is_leaving || sum->stack == NO_STACK
+					      ? NULL
+					      : &table->stacks.items[sum->stack];
 			return true;
+		}
+	}
 	return false;
-}
-
-static uint32_t add_stack(struct builder *builder, struct weighted_stack stack)
-{
-	struct table *table = builder->table;
-
-	builder->items.count = 0;
-	VEC_PUSH(&builder->items, task_index(table, stack.items[0]));
-	for (size_t i = 1; i < stack.count; i++)
-		expand(builder, stack.items[i]);
-	stack = (struct weighted_stack){ builder->items.items, builder->items.count, stack.weight };
-	if (!adds_to_a_row(builder, &stack))
-		return NO_STACK;
-	weight_add(&table->shown, stack.weight);
-	return stack_set_add(&table->stacks, stack.items, stack.count, stack.weight);
 }
 
 static uint32_t add_row(struct table *table, uint32_t task, const struct step *step)
 {
-	bool by_dso =
-		has_key(table, KEY_DSO) || step->location || (has_source_key(table) && !step->file);
+	bool by_dso = table_has_key(table, KEY_DSO) || step->location ||
+		      (table_has_source_key(table) && !step->file);
 	struct row_key key;
 
 	memset(&key, 0, sizeof(key));
 	memcpy(&key.task, table_task(table, task), sizeof(key.task));
 	key.dso = by_dso ? step->function->dso : NULL;
-	key.function = has_key(table, KEY_SYMBOL) ? step->function : NULL;
+	key.function = table_has_key(table, KEY_SYMBOL) ? step->function : NULL;
 	key.file = step->file;
 	key.line = step->line;
 	key.address = step->location ? step->location->address : 0;
@@ -150,9 +56,8 @@ uint32_t table_row_id(const struct table *table, uint32_t task, uint32_t step)
 	return id ? (uint32_t)*id - 1 : NO_ROW;
 }
 
-static struct row *row_for(struct builder *builder, uint32_t task, uint32_t step)
+static struct row *row_for(struct table *table, uint32_t task, uint32_t step)
 {
-	struct table *table = builder->table;
 	uint64_t *id = map_slot(&table->row_ids, (uint64_t)task << 32 | step);
 
 	if (!*id)
@@ -160,47 +65,64 @@ static struct row *row_for(struct builder *builder, uint32_t task, uint32_t step
 	return &table->rows.items[*id - 1];
 }
 
-static void sum_rows(struct builder *builder)
+/* By frame. Rows are made in the order of the stacks, each from its innermost frame outwards. */
+static uint32_t *find_rows(struct table *table)
 {
-	struct table *table = builder->table;
-	AUTO(vec_guard) VEC(size_t) last_stack = { 0 }; /* by row */
+	uint32_t *rows = must_calloc(table->sums.count, sizeof(*rows));
 
-	for (size_t index = 0; index < stack_set_count(&table->stacks); index++) {
-		struct weighted_stack stack = stack_set_get(&table->stacks, index);
-		size_t self = table_self_index(table, &stack);
-		bool children = table->options.children;
+	for (size_t frame = 0; frame < table->sums.count; frame++)
+		rows[frame] = NOT_SEEN;
+	VEC_EACH(stack, &table->stacks)
+		for (uint32_t frame = stack->frame; frame && rows[frame] == NOT_SEEN;
+		     frame = table_caller(table, frame)) {
+			uint32_t step = table_item(table, frame);
 
-		for (size_t i = children ? 1 : self; i < (children ? stack.count : self + 1); i++) {
-			if (!builder->accepted.items[stack.items[i]])
-				continue;
-			struct row *row = row_for(builder, stack.items[0], stack.items[i]);
-			if (row->id >= last_stack.count)
-				VEC_PUSH(&last_stack, SIZE_MAX);
-			if (i == self)
-				weight_add(&row->self, stack.weight);
-			if (last_stack.items[row->id] != index)
-				weight_add(&row->children, stack.weight);
-			last_stack.items[row->id] = index;
+			rows[frame] = table->accepted.items[step]
+					      ? row_for(table, stack->task, step)->id
+					      : NO_ROW;
 		}
+	return rows;
+}
+
+static void sum_children(struct table *table)
+{
+	AUTO_FREE uint32_t *rows = find_rows(table);
+	AUTO_FREE uint32_t *open = must_calloc(table->rows.count, sizeof(*open));
+
+	for (struct table_walk walk = { 0 }; table_walk_on(table, &walk);) {
+		uint32_t id = rows[walk.at.node];
+
+		if (id != NO_ROW && walk.at.is_leaving)
+			open[id]--;
+		else if (id != NO_ROW && !open[id]++)
+			weight_add(&table->rows.items[id].children,
+				   table->sums.items[walk.at.node].total);
 	}
 }
 
-/* The step of the function that holds the location's code. */
-static uint32_t own_step(struct builder *builder, uint32_t location)
+static void sum_rows(struct table *table)
 {
-	builder->items.count = 0;
-	expand(builder, location);
-	return VEC_LAST(&builder->items);
+	if (table->options.children)
+		sum_children(table);
+	VEC_EACH(stack, &table->stacks) {
+		uint32_t step = table_item(table, table_self_frame(table, stack->frame));
+
+		if (!table->accepted.items[step])
+			continue;
+		struct row *row = row_for(table, stack->task, step);
+		weight_add(&row->self, stack->weight);
+		if (!table->options.children)
+			weight_add(&row->children, stack->weight);
+	}
 }
 
 /*
  * A context's own cost lies at no one address, so the rows take theirs from the addresses instead.
  * Rows of whole functions keep in `children` what ran in their name, such as their cold parts.
  */
-static void take_selves(struct builder *builder, const struct stack_set *addresses)
+static void take_selves(struct table *table)
 {
-	struct table *table = builder->table;
-	bool fine = has_source_key(table) || has_key(table, KEY_ADDRESS);
+	bool fine = table_has_source_key(table) || table_has_key(table, KEY_ADDRESS);
 	size_t known = table->rows.count;
 	AUTO_FREE uint64_t *least = must_calloc(known + 1, sizeof(*least));
 
@@ -209,15 +131,10 @@ static void take_selves(struct builder *builder, const struct stack_set *address
 		row->children.period -= row->self.period;
 		row->self = (struct weight){ 0 };
 	}
-	for (size_t i = 0; i < stack_set_count(addresses); i++) {
-		struct weighted_stack cost = stack_set_get(addresses, i);
-		uint32_t key[] = { task_index(table, cost.items[0]),
-				   own_step(builder, cost.items[1]) };
+	for (size_t i = 0; i < stack_set_count(&table->selves); i++) {
+		struct weighted_stack cost = stack_set_get(&table->selves, i);
 
-		if (!builder->accepted.items[key[1]])
-			continue;
-		stack_set_add(&table->selves, key, ARRAY_SIZE(key), cost.weight);
-		weight_add(&row_for(builder, key[0], key[1])->self, cost.weight);
+		weight_add(&row_for(table, cost.items[0], cost.items[1])->self, cost.weight);
 	}
 	AUTO_FREE uint64_t *overlaps = overlaps_find(table);
 	VEC_EACH(row, &table->rows) {
@@ -228,22 +145,13 @@ static void take_selves(struct builder *builder, const struct stack_set *address
 	}
 }
 
-static void take_calls(struct builder *builder, const struct stack_set *calls)
+static void take_calls(struct table *table)
 {
-	struct table *table = builder->table;
+	for (size_t i = 0; i < stack_set_count(&table->calls); i++) {
+		struct weighted_stack edge = stack_set_get(&table->calls, i);
 
-	for (size_t i = 0; i < stack_set_count(calls); i++) {
-		struct weighted_stack edge = stack_set_get(calls, i);
-		uint32_t site = edge.items[2];
-		uint32_t key[] = { task_index(table, edge.items[0]),
-				   own_step(builder, edge.items[1]),
-				   site == NO_CALLER ? site : own_step(builder, site) };
-
-		if (!edge.weight.period)
-			continue;
-		stack_set_add(&table->calls, key, ARRAY_SIZE(key), edge.weight);
-		if (builder->accepted.items[key[1]])
-			row_for(builder, key[0], key[1])->calls += edge.weight.period;
+		if (table->accepted.items[edge.items[1]])
+			row_for(table, edge.items[0], edge.items[1])->calls += edge.weight.period;
 	}
 }
 
@@ -259,42 +167,28 @@ void table_build(struct table *table, const struct profile *profile, size_t even
 		 const struct table_options *options)
 {
 	const struct profile_event *source = profile_event(profile, event);
-	bool by_context = stack_set_count(&source->contexts);
-	const struct stack_set *stacks = by_context ? &source->contexts : &source->stacks;
-	size_t locations = resolver_location_count(profile_resolver(profile));
-	struct builder builder = { table,
-				   .spans = must_calloc(locations + 1, sizeof(struct span)) };
 
-	VEC_RESERVE(&builder.accepted, locations + 1);
 	*table = (struct table){ .profile = profile, .event = event, .options = *options };
-	table->stack_of = must_calloc(stack_set_count(&source->stacks) + 1, sizeof(uint32_t));
 	table->options.children &= source->has_callers;
-	table->options.inlined &=
-		!has_source_key(table) && !has_key(table, KEY_ADDRESS) && !by_context;
-	memset(table->stack_of, 0xff, stack_set_count(&source->stacks) * sizeof(uint32_t));
-	for (size_t i = 0; i < stack_set_count(stacks); i++) {
-		uint32_t index = add_stack(&builder, stack_set_get(stacks, i));
-
-		if (!by_context)
-			table->stack_of[i] = index;
-		if (options->progress)
-			options->progress(options->progress_context, i, stack_set_count(stacks));
-	}
-	sum_rows(&builder);
-	if (by_context)
-		take_selves(&builder, &source->stacks);
-	take_calls(&builder, profile_calls(profile));
-	VEC_SORT(&table->rows, compare_rows);
+	table->options.inlined &= !table_has_source_key(table) &&
+				  !table_has_key(table, KEY_ADDRESS) && !table_is_by_context(table);
+	table_take_stacks(table);
 	table->total = options->relative ? table->shown : source->total;
-	free(builder.spans);
-	VEC_FREE(&builder.expansions);
-	VEC_FREE(&builder.accepted);
-	VEC_FREE(&builder.items);
+	if (options->without_rows)
+		return;
+	sum_rows(table);
+	if (table_is_by_context(table))
+		take_selves(table);
+	take_calls(table);
+	VEC_SORT(&table->rows, compare_rows);
 }
 
 void table_free(struct table *table)
 {
-	stack_set_free(&table->stacks);
+	tree_free(&table->frames);
+	VEC_FREE(&table->accepted);
+	VEC_FREE(&table->sums);
+	VEC_FREE(&table->stacks);
 	stack_set_free(&table->selves);
 	stack_set_free(&table->calls);
 	free(table->stack_of);

@@ -5,10 +5,11 @@
 
 struct table_options {
 	struct sort_keys keys;
-	bool children; /* a row for each function on a stack, and not only for the innermost */
-	bool inlined;  /* inlined functions are frames of their own, unless rows are lines or
-			  addresses */
-	bool relative; /* shares are of what the filters let through */
+	bool children;	   /* a row for each function on a stack, and not only for the innermost */
+	bool inlined;	   /* inlined functions are frames of their own, unless rows are lines or
+			      addresses */
+	bool relative;	   /* shares are of what the filters let through */
+	bool without_rows; /* only the stacks are wanted */
 	bool (*accept)(const void *context, const struct function *function); /* or NULL */
 	const void *context;
 	void (*progress)(void *context, size_t done, size_t total); /* or NULL */
@@ -34,12 +35,26 @@ struct row {
 #define NO_ROW UINT32_MAX
 #define NO_STACK UINT32_MAX
 
+struct table_stack {
+	uint32_t task;	/* an index for table_task() */
+	uint32_t frame; /* its innermost */
+	struct weight weight;
+};
+
+struct frame_sum {
+	struct weight total; /* of the stacks that have the frame */
+	uint32_t stack;	     /* the one that ends there, or NO_STACK */
+};
+
 struct table {
 	const struct profile *profile;
 	size_t event;
 	struct table_options options; /* `children` is off if there are no callers */
-	/* Each is an index for table_task(), then for table_step(), innermost first. */
-	struct stack_set stacks;
+	/* The root's children are tasks. The rest are *frames*, whose items are for table_step().
+	 */
+	struct tree frames;
+	VEC(struct frame_sum) sums; /* by frame */
+	VEC(struct table_stack) stacks;
 	uint32_t *stack_of; /* for each of the profile's stacks, its index in those, or NO_STACK */
 	/*
 	 * With an exact call graph, a stack ends at its function's entry, and `selves` has a task
@@ -51,6 +66,7 @@ struct table {
 	struct weight shown;  /* of `stacks`: those that add to some row */
 
 	struct interner tasks, steps, row_keys;
+	VEC(bool) accepted; /* by step */
 	struct map row_ids;
 };
 
@@ -62,17 +78,69 @@ void table_free(struct table *table);
 
 /* The row that a frame of a stack adds to, or NO_ROW if it is filtered out. */
 uint32_t table_row_id(const struct table *table, uint32_t task, uint32_t step);
-/* The index in the stack's items of the frame that gets its weight as `self`. */
-size_t table_self_index(const struct table *table, const struct weighted_stack *stack);
+/* Gives its index. The totals of its callers' frames are left to table_build(). */
+uint32_t table_add_stack(struct table *table, uint32_t task, uint32_t frame, struct weight weight);
+
+/* Starts as zeros, and comes to each frame that a stack has. */
+struct table_walk {
+	struct tree_walk at;
+	uint32_t task, step;
+	const struct table_stack
+		*stack; /* NULL unless it is entering the frame, and one ends there */
+};
+
+bool table_walk_on(const struct table *table, struct table_walk *walk);
+
+static inline uint32_t table_item(const struct table *table, uint32_t frame)
+{
+	return tree_at(&table->frames, frame)->item;
+}
+
+/* 0 for the outermost. */
+static inline uint32_t table_caller(const struct table *table, uint32_t frame)
+{
+	uint32_t parent = tree_at(&table->frames, frame)->parent;
+
+	return tree_at(&table->frames, parent)->parent == TREE_ROOT ? 0 : parent;
+}
+
+static inline bool table_has_key(const struct table *table, enum sort_key key)
+{
+	return sort_keys_have(&table->options.keys, key);
+}
+
+static inline bool table_has_source_key(const struct table *table)
+{
+	return table_has_key(table, KEY_SRCLINE) || table_has_key(table, KEY_SRCFILE);
+}
 
 static inline const struct step *table_step(const struct table *table, uint32_t index)
 {
 	return table->steps.entries.items[index].bytes;
 }
 
+static inline const struct function *table_function(const struct table *table, uint32_t frame)
+{
+	return table_step(table, table_item(table, frame))->function;
+}
+
+/* The one that gets the weight of a stack that ends there as `self`. */
+static inline uint32_t table_self_frame(const struct table *table, uint32_t frame)
+{
+	while (table_function(table, frame)->inlined)
+		frame = table_caller(table, frame);
+	return frame;
+}
+
 static inline const struct profile_task *table_task(const struct table *table, uint32_t index)
 {
 	return table->tasks.entries.items[index].bytes;
+}
+
+/* Whether its stacks are an exact call graph's. */
+static inline bool table_is_by_context(const struct table *table)
+{
+	return profile_event(table->profile, table->event)->contexts.count;
 }
 
 static inline bool table_is_filtered(const struct table *table)

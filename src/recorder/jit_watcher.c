@@ -189,7 +189,7 @@ static void add_mapping(struct jit_watcher *watcher, const struct record *record
 	const char *path = record->mmap.path;
 	bool is_dump = is_jitdump_path(path);
 
-	if (!is_dump && !mapped_file_is_private(&(struct mapped_file){ .path = path }))
+	if (!is_dump && !path_is_private(path))
 		return;
 	pthread_mutex_lock(&watcher->lock);
 	struct process *process = process_of(watcher, record->pid);

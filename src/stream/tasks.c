@@ -42,24 +42,24 @@ static const char *intern_name(struct tasks *tasks, const char *name)
 	return *found;
 }
 
-bool mapped_file_is_private(const struct mapped_file *file)
+bool path_is_private(const char *path)
 {
 	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "/memfd:",
 						"/SYSV",  "[heap]",    "[stack",	 "[anon" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(file->path, prefixes[i]))
+		if (starts_with(path, prefixes[i]))
 			return true;
-	return !file->path[0];
+	return !path[0];
 }
 
 static int compare_files(const void *left, const void *right)
 {
 	const struct mapped_file *a = left, *b = right;
 	const uint64_t a_key[] = { a->device, a->inode, a->generation, a->kernel,
-				   mapped_file_is_private(a) ? a->pid : 0 };
+				   a->is_private ? a->pid : 0 };
 	const uint64_t b_key[] = { b->device, b->inode, b->generation, b->kernel,
-				   mapped_file_is_private(b) ? b->pid : 0 };
+				   b->is_private ? b->pid : 0 };
 
 	return strcmp(a->path, b->path)		       ?:
 	       memcmp(a_key, b_key, sizeof(a_key)) ?:
@@ -133,8 +133,15 @@ static void apply_mmap(struct tasks *tasks, const struct record *record)
 {
 	const struct record_mmap *mmap = &record->mmap;
 	bool kernel = record->mode == MODE_KERNEL;
-	struct mapped_file wanted = { mmap->path,     mmap->device, mmap->inode, mmap->generation,
-				      mmap->build_id, kernel,	    record->pid, NULL };
+	struct mapped_file wanted = { mmap->path,
+				      mmap->device,
+				      mmap->inode,
+				      mmap->generation,
+				      mmap->build_id,
+				      kernel,
+				      record->pid,
+				      path_is_private(mmap->path),
+				      NULL };
 	struct mapping mapping = { mmap->start, 0, mmap->offset, mmap->protection, NULL };
 
 	if (!mmap->size || record->mode >= MODE_GUEST_KERNEL)

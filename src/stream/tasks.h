@@ -14,13 +14,14 @@ struct mapped_file {
 	dev_t device;
 	uint64_t inode, generation;
 	struct build_id build_id;
-	bool kernel; /* the kernel's image, a module or a BPF program */
-	pid_t pid;   /* the first process that mapped it; anonymous memory is never shared */
-	void *user;  /* NULL at first; for whoever resolves symbols */
+	bool kernel;	 /* the kernel's image, a module or a BPF program */
+	pid_t pid;	 /* the first process that mapped it; anonymous memory is never shared */
+	bool is_private; /* see path_is_private() */
+	void *user;	 /* NULL at first; for whoever resolves symbols */
 };
 
 /* Memory with no file behind it, whose contents differ from one process to the next. */
-bool mapped_file_is_private(const struct mapped_file *file);
+bool path_is_private(const char *path);
 
 /* The address `start` holds the byte at `offset` in the file. */
 struct mapping {

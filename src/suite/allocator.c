@@ -60,25 +60,24 @@ static enum heap_figure entry_at(const struct profile *profile, uint32_t locatio
 	return entry_named(name_in_libc(profile, location) ?: "");
 }
 
-static bool is_inside(const struct profile *profile, struct weighted_stack context)
+static bool is_inside(const struct profile *profile, uint32_t context)
 {
-	for (size_t i = 1; i < context.count; i++)
-		if (entry_at(profile, context.items[i]) != NO_ENTRY)
+	AUTO(vec_guard) location_list stack = { 0 };
+
+	contexts_walk(profile_contexts(profile), context, STACK_DEPTH_MAX, &stack);
+	VEC_EACH(location, &stack)
+		if (entry_at(profile, *location) != NO_ENTRY)
 			return true;
 	return false;
 }
 
 static double sum_of(const struct profile *profile, size_t event, bool inside)
 {
-	const struct stack_set *contexts = &profile_event(profile, event)->contexts;
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < stack_set_count(contexts); i++) {
-		struct weighted_stack context = stack_set_get(contexts, i);
-
-		if (is_inside(profile, context) == inside)
-			sum += context.weight.period;
-	}
+	VEC_EACH(cost, &profile_event(profile, event)->contexts)
+		if (is_inside(profile, cost->context) == inside)
+			sum += cost->weight.period;
 	return (double)sum;
 }
 

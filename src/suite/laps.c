@@ -24,7 +24,8 @@ struct laps laps_begin(const struct pass *pass)
 {
 	return (struct laps){
 		pass,
-		profile_create(NULL, &(struct profile_options){ .leaves_only = !pass->follows_heap,
+		profile_create(NULL, &(struct profile_options){ .symbols.only_functions = true,
+								.leaves_only = !pass->follows_heap,
 								.event_count = SHARE_EVENTS }),
 		.count = 0
 	};

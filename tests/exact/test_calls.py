@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from collections import Counter
 
 import pytest
@@ -198,6 +199,55 @@ def test_threads_and_children_have_their_own_callers(graph, data):
     ((way, cost),) = ways.items()
     assert way.endswith(";worker;middle;last") and cost == 10 * leaf(100)
     assert rows_of(data)["worker"]["calls"] == 3
+
+
+def test_processes_that_go_the_same_way_add_up_and_can_be_told_apart(graph, data):
+    record(data, GRAPH, graph, "recursion")
+    one = rows_of(data)["fib"]
+    record(data, GRAPH, "sh", "-c", '"$0" recursion & "$0" recursion; "$0" recursion; wait', graph)
+    all_three = rows_of(data)["fib"]
+    (event,) = json.loads(report(data, "--format=json", "--sort=pid,symbol"))["events"]
+    each = [row for row in event["rows"] if row["symbol"] == "fib"]
+    for column in ("self", "children", "calls"):
+        assert all_three[column] == 3 * one[column]
+        assert [row[column] for row in each] == 3 * [one[column]]
+
+
+def peak_of_report(data):
+    """In kB. A process begins with its parent's peak, so a small one starts it."""
+    script = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+    return int(run(sys.executable, "-Sc", script, TALLY, "report", "--stdio", "-i", data).stdout)
+
+
+def test_a_report_of_a_large_graph_takes_no_more_memory_for_its_depth(program, data):
+    fan, peaks = program("exact/call_fan.c", "-O2", "-fno-ipa-icf"), []
+    for depth in ([], ["deep"]):
+        record(data, GRAPH, fan, *depth)
+        rows = rows_of(data)
+        assert rows["tip"]["calls"] == 2**16
+        below = sum(row["self"] for name, row in rows.items() if re.match("fan|tip$", name))
+        assert rows["fan"]["children"] == below
+        peaks.append(peak_of_report(data))
+    assert peaks[1] < 1.5 * peaks[0]
+
+
+@pytest.mark.parametrize("mode", ["--engine=exact", GRAPH])
+def test_a_function_has_the_sum_of_its_addresses_as_script_prints_them(data, mode):
+    record(data, mode, "sh", "-c", "ls / | sort")
+    periods, samples = Counter(), Counter()
+    lines = tally("script", "-i", data, "-G", "-F", "event,period,ip,sym,dso").stdout
+    for period, name, dso in re.findall(r"(\d+) +instructions:u: +\w+ (.*) \(.*/(.*)\)", lines):
+        place = name.replace("[unknown]", f"[{dso}]"), dso
+        periods[place] += int(period)
+        samples[place] += 1
+    (event,) = json.loads(report(data, "--format=json", "--sort=symbol,dso"))["events"]
+    assert len(periods) > 20
+    for row in event["rows"]:
+        periods[row["symbol"], row["dso"]] -= row["self"]
+        samples[row["symbol"], row["dso"]] -= row["self_samples"]
+    assert not any(periods.values()) and not any(samples.values())
 
 
 @pytest.mark.slow

@@ -12,6 +12,9 @@ unit_tests = [
   'stream/tasks',
   'target/maps',
 ]
+if get_option('analysis')
+  unit_tests += ['elf/symtab', 'profile/tree']
+endif
 if machine != '' and get_option('analysis')
   unit_tests += 'exact/spinner'
 endif

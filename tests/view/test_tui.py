@@ -94,6 +94,15 @@ def test_an_instruction_sums_all_the_stacks_that_end_in_it(traced):
         assert [line.split()[0] for line in lines if line] == ["4000", "4000", "2"]
 
 
+def test_a_call_graph_has_its_counts_at_their_instructions(report_work, data):
+    record(data, "--call-graph=exact", "--only-in=main", report_work())
+    with browsing(data) as terminal:
+        find(terminal, "crunch")
+        terminal.press("a", "#")
+        lines = terminal.shows("Count  Instructions")[2:-1]
+        assert [line.split()[0] for line in lines if line] == ["4000", "4000", "2"]
+
+
 def test_it_follows_the_window_s_size(report_work, data):
     record(data, "--engine=exact", report_work())
     with browsing(data) as terminal:

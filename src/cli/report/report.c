@@ -204,6 +204,7 @@ static struct error *prepare(struct analysis_settings *shared, const struct form
 	if (!shared->table.keys.count)
 		TRY(sort_keys_parse(&shared->table.keys, format->keys));
 	style->usual_trees &= !style->callers && !style->callees;
+	shared->table.without_rows = format->of_stacks && !format->in_time;
 	shared->one_event = format->one_event;
 	shared->wall_first = format->wall_first;
 	shared->profile.keep_moments = format->in_time;
@@ -360,6 +361,7 @@ static struct error *browse(struct settings *settings, struct analysis *analysis
 	TRY(choose_keys(settings));
 	TRY(error_prefix(screen_check(), "--tui"));
 	shared->style.callers = true;
+	shared->is_browsed = true;
 	TRY(prepare(shared, &browser));
 	TRY(analysis_read(analysis, shared, settings->input));
 	TRY(analysis_tabulate(analysis, shared));

@@ -32,7 +32,7 @@ struct jit {
 bool is_generated(const struct mapping *mapping)
 {
 	return !mapping->file->kernel && mapping->protection & PROT_EXEC &&
-	       mapped_file_is_private(mapping->file);
+	       mapping->file->is_private;
 }
 
 static const struct thread *leader_of(const struct module *module)

@@ -11,6 +11,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define SMALLEST_PAGE 4096
+
 static void set_problem(struct module *module, const struct error *error)
 {
 	if (error)
@@ -109,8 +111,7 @@ static void load(struct module *module, const struct mapping *mapping)
 		load_kernel(module);
 	else if (file->kernel)
 		load_kernel_code(module, mapping);
-	else if (!strcmp(file->path, "[vdso]") ||
-		 (file->path[0] == '/' && !mapped_file_is_private(file)))
+	else if (!strcmp(file->path, "[vdso]") || (file->path[0] == '/' && !file->is_private))
 		load_file(module, mapping);
 }
 
@@ -231,7 +232,7 @@ struct site *module_add_site(struct module *module, uint64_t offset, uint64_t ad
 	return *VEC_PUSH(&module->set->sites, site);
 }
 
-struct site *module_site(struct module *module, uint64_t offset)
+static struct site *find_or_add_site(struct module *module, uint64_t offset)
 {
 	struct site *site = map_get_pointer(&module->sites, offset);
 	uint64_t address = offset;
@@ -243,6 +244,42 @@ struct site *module_site(struct module *module, uint64_t offset)
 			       placed ? function_at(module, address) : &module->unknown);
 	map_set_pointer(&module->sites, offset, site);
 	return site;
+}
+
+/* A complete profile lists the addresses of each process in much the same order. */
+struct site *module_site(struct module *module, uint64_t offset)
+{
+	struct module_set *set = module->set;
+	struct site *site =
+		set->next_site < set->sites.count ? set->sites.items[set->next_site] : NULL;
+
+	if (!site || site->location.offset != offset || module_of(&site->location) != module)
+		site = find_or_add_site(module, offset);
+	set->next_site = site->location.id + 1;
+	return site;
+}
+
+/* Another segment can have part of the same page of the file, at other addresses. */
+struct range module_stretch(const struct module *module, uint64_t offset)
+{
+	const struct elf_file *file = module->image ? &module->image->file : NULL;
+	uint64_t address = offset, before = offset % SMALLEST_PAGE, after = SMALLEST_PAGE - before;
+
+	if (file) {
+		const GElf_Phdr *segment = elf_file_address(file, offset, &address)
+						   ? elf_file_code_at(file, address)
+						   : NULL;
+
+		if (!segment)
+			return (struct range){ offset, offset + 1 };
+		before = MIN(before, address - segment->p_vaddr);
+		after = MIN(after, segment->p_vaddr + segment->p_filesz - address);
+	}
+	address += module->shift;
+	struct range stretch = symtab_stretch(module->symbols, address);
+
+	return (struct range){ offset - MIN(address - stretch.start, before),
+			       offset + MIN(stretch.end - address, after) };
 }
 
 static const struct function *inlined_function(struct module *module, const char *symbol)

@@ -18,6 +18,7 @@ struct module_set {
 	struct map by_pid;	/* those of generated code */
 	VEC(struct dso *) dsos;
 	VEC(struct site *) sites; /* by id */
+	size_t next_site;	  /* the id after the one that was looked up last */
 };
 
 struct module {
@@ -57,6 +58,8 @@ struct site {
 struct module *module_of_mapping(struct module_set *set, const struct mapping *mapping,
 				 bool kernel);
 struct site *module_site(struct module *module, uint64_t offset);
+/* Offsets around this one, in its page, that all belong to one function. */
+struct range module_stretch(const struct module *module, uint64_t offset);
 void module_set_free(struct module_set *set);
 
 /* For jit.c. The set owns what they give, and a function borrows its symbol. */

@@ -23,4 +23,9 @@ struct symbol_options {
 	bool runtime_names;
 	/* Of records that are being made: each covers all the time before it. */
 	bool counts_are_sums;
+	/*
+	 * Only functions are wanted, so one location may stand for its neighbours in the same one.
+	 * A complete profile then has thousands of them, and not millions.
+	 */
+	bool only_functions;
 };

@@ -52,7 +52,7 @@ static const struct mapping *code_beside(const struct address_space *space, uint
 	     next = address_space_next(space, next->end)) {
 		if (next->start > address && (!holder || next->file != holder->file))
 			break;
-		if (next->protection & PROT_EXEC && !mapped_file_is_private(next->file))
+		if (next->protection & PROT_EXEC && !next->file->is_private)
 			code = next;
 	}
 	return code;

@@ -39,10 +39,16 @@ static const struct location *locate(struct resolver *resolver, const struct add
 		return NULL;
 	struct module *module = module_of_mapping(&resolver->modules, mapping,
 						  space == tasks_kernel_space(resolver->tasks));
+	uint64_t bias = mapping && module->has_file ? mapping->offset - mapping->start : 0;
 
-	if (mapping && module->has_file)
-		address += mapping->offset - mapping->start;
-	return &module_site(module, address)->location;
+	if (!mapping || !resolver->options.only_functions)
+		return &module_site(module, address + bias)->location;
+	struct range offsets = module_stretch(module, address + bias);
+
+	resolver->last.range = (struct range){ MAX(offsets.start - bias, mapping->start),
+					       MIN(offsets.end - bias, mapping->end) };
+	resolver->last.version = cache_version(space);
+	return resolver->last.location = &module_site(module, offsets.start)->location;
 }
 
 /* When the sample's code ran, by the clock that runtimes use. */
@@ -76,7 +82,11 @@ struct frame resolver_frame(struct resolver *resolver, const struct address_spac
 {
 	uint64_t version = cache_version(space), wanted = address - past;
 	struct cached_address *cached = cache_slot(resolver->cache, version, wanted);
+	struct stretch *last = &resolver->last;
 
+	if (range_holds(last->range, wanted) && last->version == version)
+		return (struct frame){ last->location, address, past, last->location->id };
+	last->range.end = 0;
 	if (cached->address != wanted || cached->version != version) {
 		const struct location *found = locate(resolver, space, wanted);
 
@@ -87,6 +97,11 @@ struct frame resolver_frame(struct resolver *resolver, const struct address_spac
 		return (struct frame){ cached->location, address, past, cached->id };
 	const struct location *generated = locate_generated(resolver, wanted);
 	return (struct frame){ generated, address, past, generated->id };
+}
+
+struct range resolver_stretch(const struct resolver *resolver)
+{
+	return resolver->last.range;
 }
 
 bool resolver_shows_runtime_names(const struct resolver *resolver)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/range.h"
 #include "elf/location.h"
 #include "perfdata/info.h"
 #include "stream/tasks.h"
@@ -51,6 +52,8 @@ void resolver_destroy(struct resolver *resolver);
 /* One address in the address space of a record's thread, or in the kernel's. */
 struct frame resolver_address(struct resolver *resolver, const struct record *record,
 			      enum cpu_mode mode, uint64_t address);
+/* Addresses that are known to have the same location as the one resolved last. It can be empty. */
+struct range resolver_stretch(const struct resolver *resolver);
 /* From the call chain, the branch stack or by DWARF unwinding. Valid until the next call. */
 struct stack resolver_stack(struct resolver *resolver, const struct record *sample);
 

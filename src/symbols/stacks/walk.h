@@ -19,17 +19,29 @@ static inline uint64_t cache_version(const struct address_space *space)
 	return (space ? address_space_version(space) : UINT64_MAX) * 2;
 }
 
+/* Neighbours stay so, since a complete profile goes through its addresses in order. */
 static inline struct cached_address *cache_slot(struct cached_address *cache, uint64_t version,
 						uint64_t address)
 {
-	return &cache[(address + (version << 40)) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
+	uint64_t start =
+		(address / 4096 + (version << 40)) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS);
+
+	return &cache[(start + address) % (1 << CACHE_BITS)];
 }
+
+/* With `only_functions`, the addresses that the location found last stands for. */
+struct stretch {
+	uint64_t version;
+	struct range range;
+	const struct location *location;
+};
 
 struct resolver {
 	struct tasks *tasks;
 	struct symbol_options options;
 	struct module_set modules;
 	struct cached_address *cache;
+	struct stretch last;
 	const struct record *record; /* the one in hand */
 	struct map leaf_callers;     /* by the ids of a leaf and of the frame that follows it */
 	VEC(struct frame) frames;

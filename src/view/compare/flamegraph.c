@@ -26,6 +26,7 @@ static void draw(struct drawing *drawing, const char *name, const struct benchma
 	struct table *table = &drawing->table;
 	uint32_t task = intern(&table->tasks, &(struct profile_task){ .comm = name },
 			       sizeof(struct profile_task));
+	uint32_t root = tree_child(&table->frames, TREE_ROOT, task);
 
 	VEC_EACH(cost, &benchmark->result.functions) {
 		struct function *function = *VEC_PUSH(&drawing->functions, NEW(struct function));
@@ -33,10 +34,9 @@ static void draw(struct drawing *drawing, const char *name, const struct benchma
 					 (uint64_t)fmin(round(cost->instructions.mean), 0x1p53) };
 
 		*function = (struct function){ cost->name, .dso = &program, .named = true };
-		uint32_t stack[] = { task,
-				     intern(&table->steps, &(struct step){ .function = function },
-					    sizeof(struct step)) };
-		stack_set_add(&table->stacks, stack, ARRAY_SIZE(stack), weight);
+		uint32_t step = intern(&table->steps, &(struct step){ .function = function },
+				       sizeof(struct step));
+		table_add_stack(table, task, tree_child(&table->frames, root, step), weight);
 		weight_add(&table->total, weight);
 	}
 }

@@ -27,7 +27,6 @@ struct graph {
 	FILE *out;
 	const struct table *table;
 	struct interner places;
-	VEC(size_t) last_stack; /* by place */
 	struct stack_set costs; /* of a place, a line in it, and the place that it calls; samples
 				   are calls */
 	struct interner written[NAME_SPACES];
@@ -39,11 +38,7 @@ struct position {
 
 static struct position position_in(struct graph *graph, struct place place, unsigned line)
 {
-	uint32_t number = intern(&graph->places, &place, sizeof(place));
-
-	if (number == graph->last_stack.count)
-		VEC_PUSH(&graph->last_stack, SIZE_MAX);
-	return (struct position){ number, line };
+	return (struct position){ intern(&graph->places, &place, sizeof(place)), line };
 }
 
 /* Inlined code is put on the line that called it. */
@@ -77,22 +72,29 @@ static struct position position_of_command(struct graph *graph, uint32_t task)
  * Readers take the calls into a function for its inclusive cost. So the command calls the outermost
  * frame, and a recursive function is charged only for the first call into it.
  */
-static void add_stack(struct graph *graph, const struct position *positions, size_t index)
+static void add_stacks(struct graph *graph, const struct position *positions)
 {
-	struct weighted_stack stack = stack_set_get(&graph->table->stacks, index);
-	struct position caller = position_of_command(graph, stack.items[0]);
+	const struct table *table = graph->table;
+	AUTO_FREE uint32_t *open = must_calloc(graph->places.entries.count, sizeof(*open));
 
-	for (size_t i = stack.count - 1; i > 0; i--) {
-		struct position callee = positions[stack.items[i]];
-		bool again = graph->last_stack.items[callee.place] == index;
+	for (struct table_walk walk = { 0 }; table_walk_on(table, &walk);) {
+		struct position callee = positions[walk.step];
 
-		add_cost(graph, caller, callee.place,
-			 (struct weight){ 0, again ? 0 : stack.weight.period });
-		graph->last_stack.items[callee.place] = index;
-		caller = callee;
+		if (walk.at.is_leaving) {
+			open[callee.place]--;
+			continue;
+		}
+		uint32_t caller = table_caller(table, walk.at.node);
+		uint64_t period =
+			open[callee.place]++ ? 0 : table->sums.items[walk.at.node].total.period;
+
+		add_cost(graph,
+			 caller ? positions[table_item(table, caller)]
+				: position_of_command(graph, walk.task),
+			 callee.place, (struct weight){ 0, period });
+		if (walk.stack && !stack_set_count(&table->selves))
+			add_cost(graph, callee, NO_CALLEE, walk.stack->weight);
 	}
-	if (!stack_set_count(&graph->table->selves))
-		add_cost(graph, caller, NO_CALLEE, stack.weight);
 }
 
 static void add_exact_parts(struct graph *graph, const struct position *positions)
@@ -177,8 +179,7 @@ void report_callgrind(FILE *out, const struct report *report)
 	VEC_RESERVE(&positions, table->steps.entries.count + 1);
 	for (uint32_t i = 0; i < table->steps.entries.count; i++)
 		VEC_PUSH(&positions, position_of(&graph, table_step(table, i)->location));
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++)
-		add_stack(&graph, positions.items, i);
+	add_stacks(&graph, positions.items);
 	add_exact_parts(&graph, positions.items);
 	write_header(out, report, table);
 	for (size_t i = 0; i < stack_set_count(&graph.costs); i++)
@@ -186,6 +187,5 @@ void report_callgrind(FILE *out, const struct report *report)
 	for (enum name_space space = 0; space < NAME_SPACES; space++)
 		interner_free(&graph.written[space]);
 	interner_free(&graph.places);
-	VEC_FREE(&graph.last_stack);
 	stack_set_free(&graph.costs);
 }

@@ -43,11 +43,11 @@ static void write_side(struct json *json, struct name_tree *tree, const struct t
 	json_put_uint(json, "whole", table->total.period);
 	write_tasks(json, table);
 	json_begin_array(json, "stacks");
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++) {
-		struct weighted_stack stack = stack_set_get(&table->stacks, i);
+	for (size_t i = 0; i < table->stacks.count; i++) {
+		struct table_stack stack = table->stacks.items[i];
 
 		json_put_uint(json, NULL, ends[i]);
-		json_put_uint(json, NULL, stack.items[0]);
+		json_put_uint(json, NULL, stack.task);
 		json_put_uint(json, NULL, stack.weight.period);
 		json_put_uint(json, NULL, stack.weight.samples);
 	}
@@ -96,9 +96,9 @@ static void write_names(struct json *json, const struct name_tree *tree)
 static void write_nodes(struct json *json, const struct name_tree *tree)
 {
 	json_begin_array(json, "nodes");
-	for (size_t i = 1; i < tree->nodes.count; i++) {
-		json_put_uint(json, NULL, i - tree->nodes.items[i].parent);
-		json_put_uint(json, NULL, tree->nodes.items[i].name);
+	for (size_t i = 1; i < tree->paths.nodes.count; i++) {
+		json_put_uint(json, NULL, i - tree->paths.nodes.items[i].parent);
+		json_put_uint(json, NULL, tree->paths.nodes.items[i].item);
 	}
 	json_end_array(json);
 }
@@ -143,7 +143,8 @@ void flamegraph_write_difference(FILE *out, const struct flamegraph_text *text,
 				 const struct profile *baseline, const struct profile *candidate)
 {
 	static const struct table_options options = { .keys = { { KEY_SYMBOL }, 1 },
-						      .children = true };
+						      .children = true,
+						      .without_rows = true };
 	AUTO(table_free) struct table before, after;
 
 	table_build(&before, baseline, 0, &options);

@@ -22,8 +22,8 @@ static void print_path(FILE *out, const struct name_tree *tree, char *const *tex
 {
 	AUTO(vec_guard) VEC(uint32_t) names = { 0 };
 
-	for (; node != tree->nodes.items; node = &tree->nodes.items[node->parent])
-		VEC_PUSH(&names, node->name);
+	for (; node != tree->paths.nodes.items; node = &tree->paths.nodes.items[node->parent])
+		VEC_PUSH(&names, node->item);
 	while (names.count) {
 		fputs_unlocked(texts[VEC_POP(&names)], out);
 		putc_unlocked(names.count ? ';' : ' ', out);
@@ -34,10 +34,10 @@ static void print_path(FILE *out, const struct name_tree *tree, char *const *tex
 static uint64_t *sum_by_node(const struct name_tree *tree, const struct table *table,
 			     const uint32_t *ends)
 {
-	uint64_t *periods = must_calloc(tree->nodes.count, sizeof(*periods));
+	uint64_t *periods = must_calloc(tree->paths.nodes.count, sizeof(*periods));
 
-	for (size_t i = 0; table && i < stack_set_count(&table->stacks); i++)
-		periods[ends[i]] += stack_set_get(&table->stacks, i).weight.period;
+	for (size_t i = 0; table && i < table->stacks.count; i++)
+		periods[ends[i]] += table->stacks.items[i].weight.period;
 	return periods;
 }
 
@@ -53,10 +53,10 @@ void folded_write(FILE *out, const struct table *table, const struct table *base
 	VEC_RESERVE(&texts, tree.names.count + 1);
 	VEC_EACH(name, &tree.names)
 		VEC_PUSH(&texts, frame_text(name->text));
-	for (size_t i = 0; i < tree.nodes.count; i++) {
+	for (size_t i = 0; i < tree.paths.nodes.count; i++) {
 		if (!after[i] && !before[i])
 			continue;
-		print_path(out, &tree, texts.items, &tree.nodes.items[i]);
+		print_path(out, &tree, texts.items, &tree.paths.nodes.items[i]);
 		if (baseline)
 			fprintf(out, "%" PRIu64 " ", before[i]);
 		fprintf(out, "%" PRIu64 "\n", after[i]);

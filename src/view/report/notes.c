@@ -131,12 +131,11 @@ static void notes_on_stripped_code(note_list *notes, const struct table *table)
 	size_t count = resolver_dsos(profile_resolver(table->profile), &dsos);
 	AUTO(map_free) struct map periods = { 0 };
 
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++) {
-		struct weighted_stack stack = stack_set_get(&table->stacks, i);
-		const struct function *function = table_step(table, stack.items[1])->function;
+	VEC_EACH(stack, &table->stacks) {
+		const struct function *function = table_function(table, stack->frame);
 
 		if (!function->named && !function->dso->problem && function->dso->build_id.size)
-			*map_slot(&periods, (uintptr_t)function->dso) += stack.weight.period;
+			*map_slot(&periods, (uintptr_t)function->dso) += stack->weight.period;
 	}
 	size_t before = notes->count;
 	for (size_t i = 0; i < count; i++) {
@@ -160,22 +159,18 @@ static void notes_on_folded_functions(note_list *notes, const struct table *tabl
 	uint64_t least = table->total.period * FOLDED_PERCENT / 100;
 	size_t noted = 0;
 
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++) {
-		struct weighted_stack stack = stack_set_get(&table->stacks, i);
+	for (uint32_t frame = 1; frame < table->sums.count && noted < PROBLEMS_NOTED; frame++) {
+		if (tree_at(&table->frames, frame)->parent == TREE_ROOT)
+			continue;
+		const struct function *function = table_function(table, frame);
 
-		for (size_t at = 1; at < stack.count && noted < PROBLEMS_NOTED; at++) {
-			const struct function *function =
-				table_step(table, stack.items[at])->function;
-
-			if (!function->twin)
-				continue;
-			uint64_t *period = map_slot(&periods, (uintptr_t)function),
-				 before = *period;
-			*period += stack.weight.period;
-			if (before <= least && *period > least && ++noted)
-				note_add(notes, "%s shares its code with %s, so its row holds both",
-					 function->name, function->twin);
-		}
+		if (!function->twin)
+			continue;
+		uint64_t *period = map_slot(&periods, (uintptr_t)function), before = *period;
+		*period += table->sums.items[frame].total.period;
+		if (before <= least && *period > least && ++noted)
+			note_add(notes, "%s shares its code with %s, so its row holds both",
+				 function->name, function->twin);
 	}
 }
 

@@ -18,6 +18,7 @@ struct encoder {
 	FILE *out;
 	z_stream gzip;
 	VEC(uint8_t) packed;
+	VEC(uint64_t) locations;
 	const struct table *table;
 	struct interner strings, functions, mappings;
 };
@@ -133,21 +134,22 @@ static Pprof__Label label(struct encoder *encoder, const char *key, const char *
 	return made;
 }
 
-static void write_sample(struct encoder *encoder, struct weighted_stack stack)
+static void write_sample(struct encoder *encoder, struct table_stack stack)
 {
-	const struct profile_task *task = table_task(encoder->table, stack.items[0]);
+	const struct profile_task *task = table_task(encoder->table, stack.task);
 	Pprof__Label comm = label(encoder, "comm", task->comm, 0);
 	Pprof__Label pid = label(encoder, "pid", NULL, task->pid);
 	Pprof__Label tid = label(encoder, "tid", NULL, task->tid);
 	Pprof__Label state = label(encoder, "state", thread_state_name(task->state), 0);
 	Pprof__Label *labels[] = { &comm, &pid, &tid, &state };
 	int64_t values[] = { (int64_t)stack.weight.samples, (int64_t)stack.weight.period };
-	AUTO_FREE uint64_t *locations = must_calloc(stack.count, sizeof(*locations));
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
-	for (size_t i = 1; i < stack.count; i++)
-		locations[sample.n_locations++] = stack.items[i] + 1;
-	sample.locations = locations;
+	encoder->locations.count = 0;
+	for (uint32_t frame = stack.frame; frame; frame = table_caller(encoder->table, frame))
+		VEC_PUSH(&encoder->locations, table_item(encoder->table, frame) + 1);
+	sample.n_locations = encoder->locations.count;
+	sample.locations = encoder->locations.items;
 	sample.n_values = ARRAY_SIZE(values);
 	sample.values = values;
 	sample.n_labels =
@@ -180,17 +182,41 @@ static void write_description(struct encoder *encoder, const struct report *repo
 		EMIT_ONE(encoder, comments, string(encoder, *note));
 }
 
+static bool is_program(const struct dso *dso)
+{
+	return !dso->kernel && dso->path[0] == '/' && !strstr(dso->name, ".so");
+}
+
 /* pprof takes the first mapping for the program. */
 static void write_program(struct encoder *encoder)
 {
-	VEC_EACH(row, &encoder->table->rows) {
-		const struct dso *dso = row->key.dso;
+	const struct table *table = encoder->table;
+	const struct dso *program = NULL;
+	uint64_t most = 0;
 
-		if (!dso->kernel && dso->path[0] == '/' && !strstr(dso->name, ".so")) {
-			mapping_id(encoder, dso);
-			return;
+	for (struct table_walk walk = { 0 }; table_walk_on(table, &walk);) {
+		const struct dso *dso = table_step(table, walk.step)->function->dso;
+		uint64_t period = table->sums.items[walk.at.node].total.period;
+
+		if ((!program || period > most) && is_program(dso)) {
+			program = dso;
+			most = period;
 		}
 	}
+	if (program)
+		mapping_id(encoder, program);
+}
+
+static void write_locations(struct encoder *encoder)
+{
+	const struct table *table = encoder->table;
+	AUTO_FREE bool *is_used = must_calloc(table->steps.entries.count, sizeof(*is_used));
+
+	for (struct table_walk walk = { 0 }; table_walk_on(table, &walk);)
+		is_used[walk.step] = true;
+	for (uint32_t i = 0; i < table->steps.entries.count; i++)
+		if (is_used[i])
+			write_location(encoder, i + 1, table_step(table, i)->location);
 }
 
 void report_pprof(FILE *out, const struct report *report)
@@ -204,13 +230,13 @@ void report_pprof(FILE *out, const struct report *report)
 	string(&encoder, "");
 	write_description(&encoder, report);
 	write_program(&encoder);
-	for (uint32_t i = 0; i < table->steps.entries.count; i++)
-		write_location(&encoder, i + 1, table_step(table, i)->location);
-	for (size_t i = 0; i < stack_set_count(&table->stacks); i++)
-		write_sample(&encoder, stack_set_get(&table->stacks, i));
+	write_locations(&encoder);
+	VEC_EACH(stack, &table->stacks)
+		write_sample(&encoder, *stack);
 	compress_bytes(&encoder, NULL, 0, Z_FINISH);
 	deflateEnd(&encoder.gzip);
 	VEC_FREE(&encoder.packed);
+	VEC_FREE(&encoder.locations);
 	interner_free(&encoder.strings);
 	interner_free(&encoder.functions);
 	interner_free(&encoder.mappings);

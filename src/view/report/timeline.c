@@ -61,7 +61,7 @@ static void put_edge(struct timeline *timeline, const struct track *track, const
 		     uint32_t node, uint64_t time)
 {
 	const struct tree_name *name =
-		&timeline->tree.names.items[timeline->tree.nodes.items[node].name];
+		&timeline->tree.names.items[timeline->tree.paths.nodes.items[node].item];
 	struct json *json = &timeline->json;
 
 	begin_event(json, phase, name->text, track->task->pid, track->task->tid);
@@ -80,7 +80,7 @@ static void close_beyond(struct timeline *timeline, struct track *track, size_t 
 /* Innermost first, and without the command, which names the track. */
 static void find_path(struct timeline *timeline, uint32_t node)
 {
-	const struct tree_node *nodes = timeline->tree.nodes.items;
+	const struct tree_node *nodes = timeline->tree.paths.nodes.items;
 
 	for (timeline->path.count = 0; nodes[node].parent; node = nodes[node].parent)
 		VEC_PUSH(&timeline->path, node);
@@ -125,8 +125,7 @@ static const struct profile_task *task_at(const struct timeline *timeline,
 
 	return stack == NO_STACK
 		       ? NULL
-		       : table_task(timeline->table,
-				    stack_set_get(&timeline->table->stacks, stack).items[0]);
+		       : table_task(timeline->table, timeline->table->stacks.items[stack].task);
 }
 
 static bool is_waiting(const struct timeline *timeline, const struct track *track)
@@ -134,7 +133,7 @@ static bool is_waiting(const struct timeline *timeline, const struct track *trac
 	const struct name_tree *tree = &timeline->tree;
 
 	return track->open.count &&
-	       !tree->names.items[tree->nodes.items[VEC_LAST(&track->open)].name].function;
+	       !tree->names.items[tree->paths.nodes.items[VEC_LAST(&track->open)].item].function;
 }
 
 /* A wait has its exact start and end; a gap beside it goes to the code that ran. */

@@ -208,12 +208,13 @@ static const struct function *holder_of(const struct table *table, const struct 
 	const struct function *holder = function;
 	uint64_t most = 0;
 
-	for (size_t i = 0; function->inlined && i < stack_set_count(&table->stacks); i++) {
-		struct weighted_stack stack = stack_set_get(&table->stacks, i);
+	for (size_t i = 0; function->inlined && i < table->stacks.count; i++) {
+		struct table_stack stack = table->stacks.items[i];
 		bool is_inside = false;
 
-		for (size_t k = 1; k < stack.count && stack.weight.period > most; k++) {
-			const struct function *frame = table_step(table, stack.items[k])->function;
+		for (uint32_t at = stack.frame; at && stack.weight.period > most;
+		     at = table_caller(table, at)) {
+			const struct function *frame = table_function(table, at);
 
 			is_inside |= frame == function;
 			if (is_inside && !frame->inlined) {
