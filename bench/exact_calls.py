@@ -5,6 +5,7 @@ from statistics import geometric_mean
 from bench import exact_speed, workloads
 from bench.exact_speed import STAT
 from bench.harness import PROGRAMS, TALLY, WORK, Bench, Command, compiled, execute, interleave
+from bench.harness import print_row
 
 RECORD: Command = [TALLY, "record", "--engine=exact", "--strict", "-o", "exact.data"]
 CALLGRIND = ["valgrind", "-q", "--tool=callgrind", "--trace-children=yes"]
@@ -66,6 +67,28 @@ def stacks(bench: Bench) -> None:
 
 def call_graphs(bench: Bench) -> None:
     recording(bench, "--call-graph=exact", 5)
+
+
+def record_and_read(bench: Bench, command: Command, options: list[str]) -> list[str]:
+    commands: dict[str, Command] = {
+        "native": command,
+        "record": [*RECORD, *options, "--", *command],
+    }
+    commands["report"] = [TALLY, "report", "--stdio", "-i", "exact.data"]
+    costs = interleave(commands, bench.runs)
+    return [
+        f"{costs['record'].wall / costs['native'].wall:.1f}x",
+        f"{(WORK / 'exact.data').stat().st_size / 1e6:.0f}",
+        f"{costs['report'].wall:.1f} / {costs['report'].peak_mb:.0f}",
+    ]
+
+
+def large(bench: Bench) -> None:
+    table = workloads.SHORT_RUNS | workloads.BUILDS
+    for title, options in {"complete": [], "call graph": ["--call-graph=exact"]}.items():
+        print_row(title, "record", "file, MB", "report, s / MB")
+        for name in filter(bench.wants, table):
+            print_row(name, *record_and_read(bench, table[name](1), options))
 
 
 def size(bench: Bench) -> None:

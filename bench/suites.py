@@ -31,6 +31,9 @@ SUITES = {
     "only-in": Suite(exact_calls.scopes, "--only-in, over a plain exact count"),
     "exact-stacks": Suite(exact_calls.stacks, "record --engine=exact -g, over native"),
     "call-graph": Suite(exact_calls.call_graphs, "record --call-graph=exact, over native"),
+    "large-profiles": Suite(
+        exact_calls.large, "recording and reading those of compilers and builds"
+    ),
     "profile-size": Suite(exact_calls.size, "the file of a build's complete profile"),
     "model": Suite(model.speed, "the model on eight programs, beside Cachegrind"),
     "model-memory": Suite(model.memory, "the model's memory, over a plain count"),
