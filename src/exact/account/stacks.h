@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "exact/runtime/call_nodes.h"
 #include "exact/state/space.h"
 
 static inline bool task_has_hook(const struct task *task, unsigned flags)

@@ -1,4 +1,5 @@
 /* The hooks that need no supervisor: a new node of the call tree, a sample, and most leaps. */
+#include "exact/runtime/call_nodes.h"
 #include "exact/runtime/leaps.h"
 
 static const struct area_parts *parts_of(char *area)

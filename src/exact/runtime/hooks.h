@@ -38,6 +38,7 @@
 #define NODE_SIBLING 24
 #define NODE_CALLS 32
 #define NODE_COSTS 40
+#define NODE_LANES 3
 #define NODE_SIZE 64
 #define NODE_HASH_FACTOR 0x61c88647
 #define NODES_SIZE (32 << 20)
@@ -227,114 +228,7 @@ static inline void countdown_refill(volatile struct countdown *countdown, uint64
 	}
 }
 
-#define NODE_LANES 3
-
-/* A root has no parent, and for a site one of these. */
-enum root_site {
-	SITE_NONE,
-	SITE_LEAP, /* the rest of the routine that has started a coroutine, and is no caller */
-	SITE_NOT_SEEN,
-	SITE_NOT_SEEN_IN_SCOPE, /* one of those callers is a function of --only-in */
-};
-
-/* The calls of one function, from one site in one context. */
-struct call_node {
-	uint64_t callee;
-	uint64_t site; /* the return address; for a tail call, the caller's entry plus 1 */
-	uint32_t parent;
-	uint32_t context; /* the parent of its children: itself, or an ancestor with its callee */
-	uint32_t sibling; /* the next in its bucket */
-	bool outermost;	  /* no ancestor has its callee */
-	uint64_t calls;
-	uint64_t costs[NODE_LANES]; /* their sum is its own instructions */
-};
-
-/* A thread's nodes. The program can overwrite them, so no link is followed unless it leads back. */
-struct call_nodes {
-	char *area;
-	uint32_t buckets, first, end;
-};
-
-static inline volatile struct call_node *call_node_at(const struct call_nodes *tree,
-						      uint32_t offset)
-{
-	return (volatile struct call_node *)(tree->area + offset);
-}
-
-static inline bool node_is_before(const struct call_nodes *tree, uint32_t offset, uint32_t later)
-{
-	return offset >= tree->first && offset < later && offset % NODE_SIZE == 0;
-}
-
-/*
- * A node's children have their buckets in a window that moves with it. Nodes that were made
- * together tend to be used together, and so share the CPU's cache lines here too.
- */
-static inline volatile uint32_t *node_bucket(const struct call_nodes *tree, uint32_t parent,
-					     uint64_t site, uint64_t callee)
-{
-	uint32_t hash = (uint32_t)(callee + 2 * site) * NODE_HASH_FACTOR;
-	uint32_t index = (parent >> NODE_BUCKET_SHIFT) + (hash >> (32 - NODE_WINDOW_BITS));
-
-	return (volatile uint32_t *)(tree->area + tree->buckets) + index % NODE_BUCKETS;
-}
-
-/*
- * Recursion goes back to the last call of the same function, unless one has been called since that
- * was not on the stack before. So a tree stays small, and each path has all functions of its stack.
- */
-static inline void node_fold(const struct call_nodes *tree, uint32_t offset)
-{
-	volatile struct call_node *node = call_node_at(tree, offset);
-	uint64_t callee = node->callee;
-	bool has_grown = false;
-
-	node->context = offset;
-	node->outermost = true;
-	for (uint32_t at = node->parent; node_is_before(tree, at, offset);) {
-		const volatile struct call_node *ancestor = call_node_at(tree, at);
-
-		if (ancestor->callee == callee) {
-			node->outermost = false;
-			node->context = has_grown ? node->context : at;
-			return;
-		}
-		has_grown |= ancestor->outermost;
-		offset = at;
-		at = ancestor->parent;
-	}
-}
-
-/* Finds or makes it; 0 if there is no room. A node that is left half made is never used. */
-static inline uint32_t node_get(const struct call_nodes *tree, uint32_t parent, uint64_t site,
-				uint64_t callee)
-{
-	volatile uint32_t *bucket = node_bucket(tree, parent, site, callee);
-	volatile uint32_t *used = (volatile uint32_t *)(tree->area + SLOT_USED);
-	uint32_t offset = *used;
-
-	if (!node_is_before(tree, offset, tree->end))
-		return 0;
-	for (uint32_t at = *bucket, later = offset; node_is_before(tree, at, later);) {
-		const volatile struct call_node *node = call_node_at(tree, at);
-
-		if (node->parent == parent && node->site == site && node->callee == callee)
-			return at;
-		later = at;
-		at = node->sibling;
-	}
-	*used = offset + NODE_SIZE;
-	volatile struct call_node *node = call_node_at(tree, offset);
-	node->callee = callee;
-	node->site = site;
-	node->parent = parent;
-	node->sibling = *bucket;
-	node_fold(tree, offset);
-	return *bucket = offset;
-}
-
-_Static_assert(sizeof(struct frame) == FRAME_SIZE && sizeof(struct call_node) == NODE_SIZE &&
-		       offsetof(struct call_node, calls) == NODE_CALLS &&
+_Static_assert(sizeof(struct frame) == FRAME_SIZE &&
 		       SLOT_PARTS + sizeof(struct area_parts) <= SLOT_STACK,
 	       "the assembler knows these");
 #endif

@@ -9,8 +9,8 @@ if machine == 'arm64'
 endif
 runtime = custom_target(output: 'runtime.elf',
   input: machine_files + ['filter.c', 'hooks.c', 'leaps.c', 'lookup.c', 'mailbox.c'],
-  depend_files: ['assembly.h', 'hooks.h', 'inside.h', 'layout.h', 'leaps.h', 'runtime.ld',
-    machine + '.h'],
+  depend_files: ['assembly.h', 'call_nodes.h', 'hooks.h', 'inside.h', 'layout.h', 'leaps.h',
+    'runtime.ld', machine + '.h'],
   command: [cc.cmd_array(), runtime_flags, '-T', files('runtime.ld'), '@INPUT@', '-o', '@OUTPUT@'])
 sources += custom_target(output: 'embed.o', input: ['embed.S', runtime],
   command: [cc.cmd_array(), '-I' + meson.project_source_root() / 'src', '-DRUNTIME_FILE="@INPUT1@"',
