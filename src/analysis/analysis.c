@@ -1,6 +1,7 @@
 #include "analysis/analysis.h"
 
 #include "base/nearest.h"
+#include "perfdata/calls.h"
 #include "profile/core_types.h"
 #include "profile/wall.h"
 #include "view/report/notes.h"
@@ -104,8 +105,7 @@ static bool needs_addresses(const struct analysis_settings *settings,
 	const struct sort_keys *keys = &settings->table.keys;
 
 	VEC_EACH(event, &info->events)
-		if (event->method != SAMPLING_EXACT_COMPLETE &&
-		    event->method != SAMPLING_EXACT_CALLS)
+		if (!perfdata_event_is_complete(event))
 			return true;
 	return settings->is_browsed || sort_keys_have(keys, KEY_ADDRESS) ||
 	       sort_keys_have(keys, KEY_SRCLINE) || sort_keys_have(keys, KEY_SRCFILE);
@@ -123,6 +123,8 @@ struct error *analysis_read(struct analysis *analysis, const struct analysis_set
 	struct playback *playback = &analysis->playback;
 
 	TRY(analysis_open(playback, settings, path));
+	options.counts_calls =
+		settings->event && analysis_names_event(CALLS_EVENT_NAME, settings->event);
 	options.symbols.recording = playback->path;
 	options.symbols.only_functions =
 		!needs_addresses(settings, perfdata_info(playback->reader));
@@ -300,7 +302,7 @@ void analysis_remarks(struct analysis *analysis, bool of_stacks)
 	VEC_EACH(table, &analysis->report.tables) {
 		samples += profile_event(analysis->profile, table->event)->total.samples;
 		if (profile_event(analysis->profile, table->event)->moments.count &&
-		    report_event(&analysis->report, table)->method == SAMPLING_EXACT_COMPLETE)
+		    perfdata_event_is_complete(report_event(&analysis->report, table)))
 			note_add(&notes,
 				 "a complete profile has no times, so the timeline has only "
 				 "processes; record with -c for stacks");

@@ -74,3 +74,9 @@ void perfdata_info_free(struct perfdata_info *info);
 
 /* One line for people on where the event's numbers came from. */
 const char *perfdata_event_origin(const struct perfdata_event *event);
+
+/* Its periods add up to an exact count, and its times are only those of the sums. */
+static inline bool perfdata_event_is_complete(const struct perfdata_event *event)
+{
+	return event->method == SAMPLING_EXACT_COMPLETE || event->method == SAMPLING_EXACT_CALLS;
+}

@@ -216,18 +216,13 @@ bool perfdata_decode(const struct perfdata_writer *writer, const struct perf_eve
 	return !error;
 }
 
-/* A complete profile has millions of these, and store() would only decode them again. */
-static bool is_stored_as_encoded(const struct perfdata_event *event)
-{
-	return event->method == SAMPLING_EXACT_COMPLETE || event->method == SAMPLING_EXACT_CALLS;
-}
-
+/* A complete profile has millions of samples, and store() would only decode them again. */
 static struct error *store_decoded(struct perfdata_writer *writer, const struct record *record)
 {
 	const struct perfdata_event *event = &writer->catalog.info.events.items[record->event];
 
 	if ((record->type == RECORD_SAMPLE || record->type == RECORD_CALL) &&
-	    is_stored_as_encoded(event)) {
+	    perfdata_event_is_complete(event)) {
 		encode_record(event, record, &writer->waiting);
 		count(writer, record);
 		return observe(writer, record);

@@ -260,18 +260,26 @@ static void add_cost(struct profile_event *event, struct context_cost cost)
 	*latest = event->contexts.count;
 }
 
-static void add_context(struct profile *profile, const struct record_call *call, uint32_t owner,
+static uint64_t cost_of(const struct profile *profile, const struct record *record, size_t event)
+{
+	if (event == record->event)
+		return profile->options.counts_calls ? record->call.calls : 0;
+	return event < record->call.cost_count ? record->call.costs[event] : 0;
+}
+
+static void add_context(struct profile *profile, const struct record *record, uint32_t owner,
 			uint32_t context, bool is_cut)
 {
 	bool is_too_deep = profile_most_frames(profile) == STACK_DEPTH_MAX &&
 			   profile->contexts.depths.items[context] > STACK_DEPTH_MAX;
 
-	for (size_t i = 0; i < MIN(call->cost_count, profile->event_count); i++) {
+	for (size_t i = 0; i < profile->event_count; i++) {
 		struct profile_event *event = &profile->events[i];
+		uint64_t cost = cost_of(profile, record, i);
 
-		if (!call->costs[i])
+		if (!cost)
 			continue;
-		add_cost(event, (struct context_cost){ owner, context, { 1, call->costs[i] } });
+		add_cost(event, (struct context_cost){ owner, context, { 1, cost } });
 		event->gaps[is_too_deep ? GAP_TOO_DEEP : is_cut ? GAP_CALLS_NOT_SEEN : GAP_NONE]++;
 		event->has_callers = true;
 	}
@@ -286,14 +294,16 @@ static void add_call(struct profile *profile, const struct record *record)
 	struct record sample = *record;
 
 	sample.type = RECORD_SAMPLE;
-	sample.sample = (struct record_sample){ .ip = record->call.callee };
+	sample.sample = (struct record_sample){ record->call.callee, .period = record->call.calls };
+	if (options->counts_calls && record->call.calls)
+		add_sample(profile, &sample, 1);
 	if (options->accept && !options->accept(options->context, &sample, comm))
 		return;
 	const uint32_t edge[] = { owner_of(profile, &sample, comm), context.callee, context.site };
 	stack_set_add(&profile->calls, edge, ARRAY_SIZE(edge),
 		      (struct weight){ 1, record->call.calls });
 	if (!options->leaves_only)
-		add_context(profile, &record->call, edge[0], node, context.cut);
+		add_context(profile, record, edge[0], node, context.cut);
 }
 
 static void change_tasks(struct profile *profile, const struct record *record)

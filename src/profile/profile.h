@@ -51,6 +51,7 @@ struct profile_options {
 	struct symbol_options symbols;
 	bool leaves_only;   /* ignore call stacks */
 	unsigned max_stack; /* the innermost frames that are kept; 0 is all */
+	bool counts_calls;  /* the event of an exact call graph's calls gets them as its samples */
 	bool by_thread, by_cpu, by_process;
 	bool in_turns;		  /* samples are not seen until profile_end_turn() */
 	bool keep_moments;	  /* then memory grows with the samples */

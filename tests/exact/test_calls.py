@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from exact import random_program
 from exact.calls import GRAPH, built_by_go, event_of, folded, inside, leaf, report, rows_of, ways_to
+from exact.calls import stacks_in, ways_in
 from exact.engine import eventually, natively, started, symbols
 from exact.stepper import Kind
 from support.counting import needs_perf
@@ -211,6 +212,15 @@ def test_processes_that_go_the_same_way_add_up_and_can_be_told_apart(graph, data
     for column in ("self", "children", "calls"):
         assert all_three[column] == 3 * one[column]
         assert [row[column] for row in each] == 3 * [one[column]]
+
+
+def test_calls_are_an_event_of_their_own_when_asked_for(graph, data):
+    record(data, GRAPH, "--only-in=fib", graph, "recursion")
+    (event,) = json.loads(report(data, "--format=json", "--event=calls"))["events"]
+    assert (event["count"], event["complete"]) == (177, True)
+    assert {row["symbol"]: row["self"] for row in event["rows"] if row["self"]} == {"fib": 177}
+    stacks = stacks_in(report(data, "--format=folded", "-e", "calls"))
+    assert ways_in(stacks, "fib") == {"recursion": 1, "recursion;fib": 176}
 
 
 def peak_of_report(data):

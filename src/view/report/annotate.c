@@ -50,7 +50,7 @@ static bool shows_count(const struct page *page)
 	const struct report_style *style = &page->report->style;
 
 	return style->show_period || style->show_samples ||
-	       report_event(page->report, page->table)->method == SAMPLING_EXACT_COMPLETE;
+	       perfdata_event_is_complete(report_event(page->report, page->table));
 }
 
 /* Gives the columns that are left. */

@@ -49,7 +49,7 @@ void json_event_members(struct json *json, const struct report *report, const st
 	json_put_text(json, "requested", event->requested ?: event->name);
 	json_put_text(json, "source", reading_source_name(event->source));
 	json_put_cause(json, &event->cause);
-	json_put_bool(json, "complete", event->method == SAMPLING_EXACT_COMPLETE);
+	json_put_bool(json, "complete", perfdata_event_is_complete(event));
 	json_put_uint(json, "count", sums->total.period);
 	json_put_uint(json, "samples", sums->total.samples);
 	json_put_uint(json, "exact_samples", sums->exact_samples);

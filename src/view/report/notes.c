@@ -100,7 +100,7 @@ void notes_on_origin(note_list *notes, const struct report *report, const struct
 	const struct perfdata_event *event = report_event(report, table);
 	const struct profile_event *sums = profile_event(table->profile, table->event);
 
-	if (event->method == SAMPLING_EXACT_COMPLETE) {
+	if (perfdata_event_is_complete(event)) {
 		note_add(notes, "Complete profile of event '%s'", event->name);
 		if (event->cause.id == CAUSE_ALLOCATOR_UNSEEN)
 			note_add(notes, "Event count: not known; what follows is only a part");

@@ -265,7 +265,7 @@ void report_timeline(FILE *out, const struct report *report)
 	json_begin_object(json, NULL);
 	json_begin_array(json, "traceEvents");
 	write_processes(json, table);
-	if (event->method != SAMPLING_EXACT_COMPLETE)
+	if (!perfdata_event_is_complete(event))
 		write_threads(&timeline, event);
 	json_end_array(json);
 	write_notes(json, report, table);

@@ -245,7 +245,7 @@ static struct sheet sheet_for(const struct report *report, const struct table *t
 	AUTO(notes_free) note_list origin = { 0 };
 	struct sheet sheet = { table, .notes = { 0 } };
 
-	sheet.title = report_event(report, table)->method == SAMPLING_EXACT_COMPLETE
+	sheet.title = perfdata_event_is_complete(report_event(report, table))
 			      ? must_format("%s: exactly %" PRIu64 "; %s", event, total->period,
 					    report->path)
 			      : must_format("%s: %" PRIu64 " in %" PRIu64 " samples; %s", event,
