@@ -1,5 +1,7 @@
 #include "profile/name_tree.h"
 
+#include <string.h>
+
 /* By name, a function is the same whether or not it was inlined, as that changes between builds. */
 static uint32_t name_number(struct name_tree *tree, struct tree_name name)
 {
@@ -22,11 +24,15 @@ static enum name_kind kind_of(const struct function *function)
 	return function->named ? NAME_USER : NAME_UNKNOWN;
 }
 
-static struct tree_name name_of_step(const struct table *table, uint32_t step)
+static struct tree_name name_of_step(const struct name_tree *tree, const struct table *table,
+				     uint32_t step)
 {
 	const struct function *function = table_step(table, step)->function;
+	const char *text = function_label(function);
 
-	return (struct tree_name){ function_label(function), kind_of(function), function,
+	if (tree->renaming.from && tree->renaming.to && !strcmp(text, tree->renaming.from))
+		text = tree->renaming.to;
+	return (struct tree_name){ text, kind_of(function), function,
 				   table_accepts(table, function) };
 }
 
@@ -61,7 +67,7 @@ static uint32_t add_stack(struct name_tree *tree, const struct table *table, str
 		uint32_t step = table_item(table, frame), *name = &known->names[step];
 
 		if (!*name)
-			*name = name_number(tree, name_of_step(table, step)) + 1;
+			*name = name_number(tree, name_of_step(tree, table, step)) + 1;
 		node = known->nodes[frame] = tree_child(&tree->paths, node, *name - 1);
 	}
 	if (task->state == THREAD_BLOCKED)

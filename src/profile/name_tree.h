@@ -20,11 +20,12 @@ struct tree_name {
 	bool accepted;			 /* it is a function that the filters let have a row */
 };
 
-/* Start with `by_function` and zeros. */
+/* Start with the first two, and zeros. */
 struct name_tree {
 	/* Functions of one name stay apart, as in a table's rows.
 	 * Else two builds can be matched. */
 	bool by_function;
+	struct renaming renaming;
 	struct tree paths; /* its items are indexes of `names` */
 	VEC(struct tree_name) names;
 	struct interner name_numbers;

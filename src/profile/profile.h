@@ -95,6 +95,11 @@ size_t profile_task_count(const struct profile *profile);
 const struct profile_task *profile_task(const struct profile *profile, uint32_t index);
 const struct resolver *profile_resolver(const struct profile *profile);
 
+/* A function that is shown by another name, as one build's unnamed code is by the other's. */
+struct renaming {
+	const char *from, *to; /* NULL for none */
+};
+
 struct function_total {
 	const char *name; /* code with no name is summed by dso, as "[libz.so.1]" */
 	struct weight self;

@@ -369,6 +369,23 @@ def test_compare_shows_how_calls_changed(graph, tmp_path):
     assert (functions["last"]["baseline_calls"], functions["last"]["candidate_calls"]) == (10, 11)
 
 
+def test_compare_s_flame_graph_has_exact_changes_whatever_the_programs_are_called(graph, tmp_path):
+    for name in ("old", "new"):
+        run("strip", "-o", tmp_path / name, graph, check=True)
+    exports = "--export=json:out", "--export=flamegraph:page"
+    tally("compare", "--runs=3", *exports, "./old recursion 10", "./new recursion 11", cwd=tmp_path)
+    text = (tmp_path / "page").read_text()
+    page = json.loads(re.search(r'"application/json">(.*?)</script>', text, re.S)[1])
+    (event,), names = page["events"], [None] + [page["names"][n][0] for n in page["nodes"][1::2]]
+    own = [
+        sum(period for node, period in zip(stacks[::4], stacks[2::4]) if names[node] == "[new]")
+        for stacks in (side["stacks"] for side in event["sides"])
+    ]
+    changed = json.loads((tmp_path / "out").read_text())["functions"][0]
+    assert (changed["symbol"], changed["delta"]) == ("[new]", own[0] - own[1])
+    assert not event["sampled"]
+
+
 @pytest.mark.parametrize("option", ["-c1000", "-F99", "--engine=kernel"])
 def test_a_call_graph_with_sampling_is_refused(data, option):
     result = tally("record", GRAPH, option, "-o", data, "true")

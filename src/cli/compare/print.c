@@ -25,7 +25,10 @@ static struct error *write_flamegraph(FILE *out, const struct runner *runner)
 				      runner->stack_period)
 			: must_strdup(
 				  "The exact engine followed every call, in one run of each command.");
-	struct flamegraph_text text = { title, "instructions:u", (const char *[]){ method, NULL } };
+	struct flamegraph_text text = { title, "instructions:u", (const char *[]){ method, NULL },
+					.sampled = runner->stack_period,
+					.renaming = { before->result.program,
+						      after->result.program } };
 	flamegraph_write_difference(out, &text, before->stacks, after->stacks);
 	return NULL;
 }

@@ -228,7 +228,7 @@ void diff_flamegraph(FILE *out, const struct report *baseline, const struct repo
 		VEC_PUSH(&events, (struct flamegraph_event){
 					  event_with_unit(report_event(candidate, pair.after)),
 					  (const char *const *)notes.items, pair.after, pair.before,
-					  pair.sampled });
+					  .sampled = pair.sampled });
 	}
 	flamegraph_write(out, title, events.items, events.count);
 }

@@ -109,6 +109,8 @@ static void write_data(FILE *out, const struct flamegraph_event *events, size_t 
 	AUTO(name_tree_free) struct name_tree tree = { .by_function = !differential };
 	struct json json = { .out = out, .style = JSON_STYLE_COMPACT };
 
+	if (differential)
+		tree.renaming = events->renaming;
 	json_begin_object(&json, NULL);
 	json_put_bool(&json, "differential", differential);
 	json_put_uint(&json, "deviations", NOISE_DEVIATIONS);
@@ -149,9 +151,10 @@ void flamegraph_write_difference(FILE *out, const struct flamegraph_text *text,
 
 	table_build(&before, baseline, 0, &options);
 	table_build(&after, candidate, 0, &options);
-	flamegraph_write(
-		out, text->title,
-		&(struct flamegraph_event){ text->unit, text->notes, &after, &before, true }, 1);
+	flamegraph_write(out, text->title,
+			 &(struct flamegraph_event){ text->unit, text->notes, &after, &before,
+						     text->sampled, text->renaming },
+			 1);
 }
 
 /* What was recorded: the words after "--", or else the recording's own name. */

@@ -13,7 +13,8 @@ struct flamegraph_event {
 	const struct table *table;
 	/* With one, in every event, frames are matched by name and coloured by their change. */
 	const struct table *baseline;
-	bool sampled; /* so that a change from the baseline may be noise */
+	bool sampled;		  /* so that a change from the baseline may be noise */
+	struct renaming renaming; /* the first event's holds for all */
 };
 
 /* A list that owns its units and notes. */
@@ -28,8 +29,10 @@ void flamegraph_write(FILE *out, const char *title, const struct flamegraph_even
 struct flamegraph_text {
 	const char *title, *unit;
 	const char *const *notes;
+	bool sampled;
+	struct renaming renaming;
 };
 
-/* For the first event of two sampled profiles, whatever their programs are called. */
+/* For the first event of two profiles, whatever their programs are called. */
 void flamegraph_write_difference(FILE *out, const struct flamegraph_text *text,
 				 const struct profile *baseline, const struct profile *candidate);
