@@ -85,7 +85,8 @@ def record_and_read(bench: Bench, command: Command, options: list[str]) -> list[
 
 def large(bench: Bench) -> None:
     table = workloads.SHORT_RUNS | workloads.BUILDS
-    for title, options in {"complete": [], "call graph": ["--call-graph=exact"]}.items():
+    modes: dict[str, list[str]] = {"complete": [], "call graph": ["--call-graph=exact"]}
+    for title, options in modes.items():
         print_row(title, "record", "file, MB", "report, s / MB")
         for name in filter(bench.wants, table):
             print_row(name, *record_and_read(bench, table[name](1), options))

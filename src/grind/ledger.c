@@ -8,6 +8,11 @@ struct entry_key {
 	const struct location *callee;
 };
 
+/* What a context has gained since the last dump. */
+struct gain {
+	uint64_t context, calls, costs[];
+};
+
 static struct entry *entry_at(struct ledger *ledger, const struct location *location,
 			      const struct location *callee)
 {
@@ -36,14 +41,33 @@ void ledger_add_sample(struct ledger *ledger, struct resolver *resolver,
 	ledger->total.of[sample->event] += sample->sample.period;
 }
 
-/* Its calls, and then its costs. */
-static uint64_t *gain_of(struct ledger *ledger, uint32_t context)
+/* NULL if it has none. */
+static struct gain *gain_of(const struct ledger *ledger, uint32_t context)
 {
-	size_t width = 1 + ledger->columns;
+	uint32_t place = context < ledger->places.count ? ledger->places.items[context] : 0;
 
-	while (ledger->gains.count < (context + 1ull) * width)
-		VEC_PUSH(&ledger->gains, 0);
-	return &ledger->gains.items[context * width];
+	return place ? (struct gain *)&ledger->gains.items[place - 1] : NULL;
+}
+
+static size_t gain_words(const struct ledger *ledger)
+{
+	return sizeof(struct gain) / sizeof(uint64_t) + ledger->columns;
+}
+
+/* Its callers get one too, so that a dump need not walk the rest of the tree. */
+static void add_gains(struct ledger *ledger, uint32_t context)
+{
+	const struct tree *tree = &ledger->contexts.tree;
+
+	while (ledger->places.count < tree->nodes.count)
+		VEC_PUSH(&ledger->places, 0);
+	for (; context != TREE_ROOT && !gain_of(ledger, context);
+	     context = tree_at(tree, context)->parent) {
+		ledger->places.items[context] = ledger->gains.count + 1;
+		for (size_t i = gain_words(ledger); i--;)
+			VEC_PUSH(&ledger->gains, 0);
+		gain_of(ledger, context)->context = context;
+	}
 }
 
 void ledger_add_call(struct ledger *ledger, struct resolver *resolver, const struct record *call,
@@ -53,42 +77,32 @@ void ledger_add_call(struct ledger *ledger, struct resolver *resolver, const str
 
 	if (!counts)
 		return;
-	uint64_t *gain = gain_of(ledger, context);
-	gain[0] += call->call.calls;
+	add_gains(ledger, context);
+	struct gain *gain = gain_of(ledger, context);
+	gain->calls += call->call.calls;
 	for (size_t i = 0; i < ledger->columns; i++)
-		gain[1 + i] += call->call.costs[i];
+		gain->costs[i] += call->call.costs[i];
 }
 
-/* Adds each context's costs to those of its callers. */
-static void include_callees(struct ledger *ledger)
+/* Its callees have passed their costs up to it. */
+static void close_gain(struct ledger *ledger, const struct resolver *resolver,
+		       const struct gain *gain, bool is_recursive)
 {
-	const struct tree *tree = &ledger->contexts.tree;
+	struct context context = contexts_get(&ledger->contexts, gain->context);
+	struct gain *above = gain_of(ledger, context.parent);
+	uint64_t any = gain->calls;
 
-	for (size_t node = tree->nodes.count; node-- > 1;) {
-		const uint64_t *gain = gain_of(ledger, node);
-		uint64_t *above = gain_of(ledger, tree_at(tree, node)->parent);
-
-		for (size_t i = 1; i <= ledger->columns; i++)
-			above[i] += gain[i];
+	for (size_t i = 0; above && i < ledger->columns; i++) {
+		above->costs[i] += gain->costs[i];
+		any |= gain->costs[i];
 	}
-}
-
-static void add_call_entry(struct ledger *ledger, const struct resolver *resolver, uint32_t node,
-			   bool is_recursive)
-{
-	struct context context = contexts_get(&ledger->contexts, node);
-	const uint64_t *gain = gain_of(ledger, node);
-	uint64_t any = 0;
-
-	for (size_t i = 0; i <= ledger->columns; i++)
-		any |= gain[i];
-	if (!any || context.parent == TREE_ROOT)
+	if (!above || !any)
 		return;
 	struct entry *entry = entry_at(ledger, resolver_location(resolver, context.site),
 				       resolver_location(resolver, context.callee));
-	entry->calls += gain[0];
+	entry->calls += gain->calls;
 	for (size_t i = 0; !is_recursive && i < ledger->columns; i++)
-		entry->counts.of[i] += gain[1 + i];
+		entry->counts.of[i] += gain->costs[i];
 }
 
 /* Readers sum the calls into a function, so only the outermost call of a recursion has the cost. */
@@ -96,21 +110,28 @@ void ledger_close(struct ledger *ledger, const struct resolver *resolver)
 {
 	AUTO(map_free) struct map open = { 0 }; /* by function, its calls on the way */
 
-	include_callees(ledger);
 	for (struct tree_walk walk = { 0 }; tree_walk_on(&ledger->contexts.tree, &walk);) {
+		const struct gain *gain = gain_of(ledger, walk.node);
+
+		if (!gain) {
+			walk.is_leaving = true;
+			continue;
+		}
 		uint32_t callee = contexts_get(&ledger->contexts, walk.node).callee;
 		uint64_t *calls =
 			map_slot(&open, (uintptr_t)resolver_location(resolver, callee)->function);
 
 		if (walk.is_leaving)
-			--*calls;
+			close_gain(ledger, resolver, gain, --*calls);
 		else
-			add_call_entry(ledger, resolver, walk.node, (*calls)++);
+			++*calls;
 	}
 }
 
 void ledger_zero(struct ledger *ledger)
 {
+	for (size_t at = 0; at < ledger->gains.count; at += gain_words(ledger))
+		ledger->places.items[((struct gain *)&ledger->gains.items[at])->context] = 0;
 	VEC_FREE(&ledger->gains);
 	interner_free(&ledger->keys);
 	VEC_FREE(&ledger->entries);
@@ -120,5 +141,6 @@ void ledger_zero(struct ledger *ledger)
 void ledger_free(struct ledger *ledger)
 {
 	ledger_zero(ledger);
+	VEC_FREE(&ledger->places);
 	contexts_free(&ledger->contexts);
 }

@@ -4,8 +4,7 @@
 #include "grind/columns.h"
 #include "profile/contexts.h"
 
-/* The cost of a line, by one of its locations; or that of the calls that it made to one function,
- * inclusive. */
+/* A line's cost, by one of its locations; or the inclusive cost of its calls of one function. */
 struct entry {
 	const struct location *location, *callee;
 	uint64_t calls;
@@ -22,7 +21,8 @@ struct ledger {
 	struct interner keys; /* of those */
 	struct counts total;
 	struct contexts contexts;
-	VEC(uint64_t) gains; /* a row for each context */
+	VEC(uint64_t) gains;  /* each a struct gain */
+	VEC(uint32_t) places; /* by context: where its gain is in those, plus one */
 };
 
 void ledger_add_sample(struct ledger *ledger, struct resolver *resolver,

@@ -36,14 +36,18 @@ struct growth {
 	enum call_direction direction;
 };
 
-static void enter(const struct table *table, struct occurrence_list *list, uint32_t frame)
+static void visit(const struct table *table, struct occurrence_list *list, struct tree_walk at)
 {
+	if (at.is_leaving) {
+		list->open = list->items.items[list->open - 1].outer;
+		return;
+	}
 	struct weight weight =
-		table->options.children ? table->sums.items[frame].total : (struct weight){ 0 };
+		table->options.children ? table->sums.items[at.node].total : (struct weight){ 0 };
 
 	if (list->open)
 		weight_subtract(&list->items.items[list->open - 1].innermost, weight);
-	VEC_PUSH(&list->items, (struct occurrence){ frame, list->open, weight });
+	VEC_PUSH(&list->items, (struct occurrence){ at.node, list->open, weight });
 	list->open = list->items.count;
 }
 
@@ -68,12 +72,9 @@ static void index_frames(struct call_index *index)
 		index->lists[row->id].wanted = row->children.period >= index->least;
 	for (struct table_walk walk = { 0 }; table_walk_on(table, &walk);) {
 		uint32_t id = table_row_id(table, walk.task, walk.step);
-		struct occurrence_list *list = id == NO_ROW ? NULL : &index->lists[id];
 
-		if (list && list->wanted && walk.at.is_leaving)
-			list->open = list->items.items[list->open - 1].outer;
-		else if (list && list->wanted)
-			enter(table, list, walk.at.node);
+		if (id != NO_ROW && index->lists[id].wanted)
+			visit(table, &index->lists[id], walk.at);
 		if (walk.stack && !table->options.children)
 			add_own_stack(index, walk.stack);
 	}

@@ -20,9 +20,7 @@ struct area_parts frames_plan_area(const struct exact *exact, size_t counters_si
 	parts.buckets = parts.frames + (hooks & HOOKS_FRAMES ? FRAMES_SIZE : NODE_SIZE);
 	parts.frames_limit =
 		parts.buckets - (hooks & HOOKS_FRAMES ? MOST_UNCHECKED_CALLS * FRAME_SIZE : 0);
-	parts.nodes = parts.buckets + (hooks & HOOKS_CONTEXTS ? sizeof(uint32_t) * NODE_BUCKETS +
-									sizeof(struct ancestry)
-							      : 0);
+	parts.nodes = parts.buckets + (hooks & HOOKS_CONTEXTS ? BEFORE_NODES : 0);
 	parts.end = parts.nodes + (hooks & HOOKS_CONTEXTS ? NODES_SIZE : 0);
 	return parts;
 }

@@ -33,6 +33,8 @@ struct ancestry {
 	uint32_t callees[NOTED_ANCESTORS + 1]; /* their low halves */
 };
 
+#define BEFORE_NODES (sizeof(uint32_t) * NODE_BUCKETS + sizeof(struct ancestry))
+
 /* A thread's nodes. The program can overwrite them, so no link is followed unless it leads back. */
 struct call_nodes {
 	char *area;
