@@ -135,6 +135,17 @@ static uint64_t code_size_for(const struct space *space)
 	return MIN(space->exact->code_size, MAX(space->arena_reach, least));
 }
 
+/* Only a call tree gets huge pages, and to align for them slows every short process. */
+static void *map_data(const struct space *space, int fd)
+{
+	if (space->exact->arena_config.mode.hooks & HOOKS_CONTEXTS)
+		return huge_pages_map(fd, space->code.size, space->data.size);
+	void *local = mmap(NULL, space->data.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			   (off_t)space->code.size);
+
+	return local == MAP_FAILED ? NULL : local;
+}
+
 /* Sizes the space's empty file, and maps it in tally. Gives 0 or -errno. */
 static int64_t map_here(struct space *space, int fd)
 {
@@ -154,7 +165,7 @@ static int64_t map_here(struct space *space, int fd)
 	space->file_size = size_shared_file(fd, code->size + data->size, code->size + AREAS_REACH);
 	if (!space->file_size || !(code->local = huge_pages_map(fd, 0, code->size)))
 		return -errno;
-	data->local = huge_pages_map(fd, code->size, data->size);
+	data->local = map_data(space, fd);
 	return data->local ? 0 : -errno;
 }
 
