@@ -102,13 +102,10 @@ static bool wants_wall(const struct analysis_settings *settings)
 static bool needs_addresses(const struct analysis_settings *settings,
 			    const struct perfdata_info *info)
 {
-	const struct sort_keys *keys = &settings->table.keys;
-
 	VEC_EACH(event, &info->events)
 		if (!perfdata_event_is_complete(event))
 			return true;
-	return settings->is_browsed || sort_keys_have(keys, KEY_ADDRESS) ||
-	       sort_keys_have(keys, KEY_SRCLINE) || sort_keys_have(keys, KEY_SRCFILE);
+	return settings->is_browsed || sort_keys_split_functions(&settings->table.keys);
 }
 
 struct error *analysis_read(struct analysis *analysis, const struct analysis_settings *settings,

@@ -148,16 +148,22 @@ static void identify(struct perfdata_writer *writer, struct record *mmap, void *
 		catalog_list_build_id(&writer->catalog, path, *id, mmap->mode == MODE_KERNEL);
 }
 
-static void count(struct perfdata_writer *writer, const struct record *record)
+/* Of that many that are like the record, but for their periods. */
+static void count_samples(struct perfdata_writer *writer, const struct record *record,
+			  uint64_t samples, uint64_t period_sum)
 {
 	struct written_event *event = &writer->events[record->event];
 
-	if (record->type == RECORD_SAMPLE) {
-		writer->totals.samples++;
-		event->samples++;
-		event->exact_samples += record->sample.exact_ip;
-		event->period_sum += record->sample.period;
-	}
+	writer->totals.samples += samples;
+	event->samples += samples;
+	event->exact_samples += record->sample.exact_ip * samples;
+	event->period_sum += period_sum;
+}
+
+static void count(struct perfdata_writer *writer, const struct record *record)
+{
+	if (record->type == RECORD_SAMPLE)
+		count_samples(writer, record, 1, record->sample.period);
 	writer->totals.lost += record->type == RECORD_LOST ? record->lost : 0;
 	writer->totals.throttles += record->type == RECORD_THROTTLE;
 }
@@ -247,14 +253,12 @@ static struct error *put(struct record_sink *sink, const struct record *record)
 static struct error *put_run(struct record_sink *sink, const struct sample_run *run)
 {
 	struct perfdata_writer *writer = (struct perfdata_writer *)sink;
-	struct written_event *event = &writer->events[run->shared.event];
+	uint64_t period_sum = 0;
 
 	run_encode(&writer->catalog.info.events.items[run->shared.event], run, &writer->waiting);
-	writer->totals.samples += run->count;
-	event->samples += run->count;
-	event->exact_samples += run->shared.sample.exact_ip * run->count;
 	for (size_t i = 0; i < run->count; i++)
-		event->period_sum += run->sums[i].period;
+		period_sum += run->sums[i].period;
+	count_samples(writer, &run->shared, run->count, period_sum);
 	writer->round_is_open = true;
 	if (writer->observer)
 		TRY(sink_put_run(writer->observer, run));

@@ -15,8 +15,7 @@
 struct context {
 	uint32_t parent;       /* an earlier context, or TREE_ROOT, which is none */
 	uint32_t callee, site; /* locations; the site is NO_CALLER if there is no parent */
-	/* The parent's function went on in another's code, such as its cold part: both are callers.
-	 */
+	/* The parent's function went on in another's code, as in a cold part. Both are callers. */
 	bool has_entry;
 	bool cut; /* the outermost callers are not known */
 };

@@ -220,6 +220,13 @@ static void push_timed_frames(struct profile *profile, const struct record *reco
 	}
 }
 
+static bool accepts(const struct profile *profile, const struct record *sample, const char *comm)
+{
+	const struct profile_options *options = &profile->options;
+
+	return !options->accept || options->accept(options->context, sample, comm);
+}
+
 /* It stands for that many samples. */
 static void add_sample(struct profile *profile, const struct record *record, uint64_t samples)
 {
@@ -232,7 +239,7 @@ static void add_sample(struct profile *profile, const struct record *record, uin
 
 	weight_add(&event->total, weight);
 	event->exact_samples += record->sample.exact_ip * samples;
-	if (options->accept && !options->accept(options->context, record, comm))
+	if (!accepts(profile, record, comm))
 		return;
 	profile->items.count = 0;
 	VEC_PUSH(&profile->items, owner_of(profile, record, comm));
@@ -297,7 +304,7 @@ static void add_call(struct profile *profile, const struct record *record)
 	sample.sample = (struct record_sample){ record->call.callee, .period = record->call.calls };
 	if (options->counts_calls && record->call.calls)
 		add_sample(profile, &sample, 1);
-	if (options->accept && !options->accept(options->context, &sample, comm))
+	if (!accepts(profile, &sample, comm))
 		return;
 	const uint32_t edge[] = { owner_of(profile, &sample, comm), context.callee, context.site };
 	stack_set_add(&profile->calls, edge, ARRAY_SIZE(edge),
@@ -314,15 +321,10 @@ static void change_tasks(struct profile *profile, const struct record *record)
 		call_ids_end_thread(&profile->contexts.ids, record->tid);
 }
 
-/* What a filter refuses must open no file. */
+/* The addresses whose samples can be added as one with this. */
 static struct range stretch_of(struct profile *profile, const struct record *sample)
 {
-	const struct profile_options *options = &profile->options;
-	const char *comm = tasks_thread(profile->tasks, sample->pid, sample->tid)->comm;
-
-	if (options->accept && !options->accept(options->context, sample, comm))
-		return (struct range){ 0, UINT64_MAX };
-	if (!options->symbols.only_functions || options->keep_moments)
+	if (!profile->options.symbols.only_functions || profile->options.keep_moments)
 		return (struct range){ 0 };
 	resolver_address(profile->resolver, sample, sample->mode, sample->sample.ip);
 	return resolver_stretch(profile->resolver);
@@ -343,13 +345,17 @@ void profile_add(struct profile *profile, const struct record *record)
 void profile_add_run(struct profile *profile, const struct sample_run *run)
 {
 	struct record sample = run->shared;
+	const char *comm = tasks_thread(profile->tasks, sample.pid, sample.tid)->comm;
+	bool is_accepted = accepts(profile, &sample, comm);
 
 	if (profile->options.by_process)
 		processes_apply(&profile->processes, &sample);
 	for (size_t first = 0, end; first < run->count; first = end) {
 		sample.sample.ip = run->sums[first].ip;
 		sample.sample.period = run->sums[first].period;
-		struct range alike = stretch_of(profile, &sample);
+		/* What a filter refuses must open no file. */
+		struct range alike = is_accepted ? stretch_of(profile, &sample)
+						 : (struct range){ 0, UINT64_MAX };
 
 		for (end = first + 1; end < run->count && range_holds(alike, run->sums[end].ip);
 		     end++)

@@ -44,6 +44,12 @@ bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
 	return false;
 }
 
+bool sort_keys_split_functions(const struct sort_keys *keys)
+{
+	return sort_keys_have(keys, KEY_ADDRESS) || sort_keys_have(keys, KEY_SRCLINE) ||
+	       sort_keys_have(keys, KEY_SRCFILE);
+}
+
 void sort_keys_prepend(struct sort_keys *keys, enum sort_key key)
 {
 	if (sort_keys_have(keys, key))

@@ -36,6 +36,8 @@ struct row_key {
 /* Appends the keys of a list such as "comm,dso". */
 struct error *sort_keys_parse(struct sort_keys *keys, const char *list);
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
+/* Whether rows are finer than functions: addresses, lines or source files. */
+bool sort_keys_split_functions(const struct sort_keys *keys);
 /* Puts the key before the others, unless it is there. */
 void sort_keys_prepend(struct sort_keys *keys, enum sort_key key);
 

@@ -122,7 +122,7 @@ static void sum_rows(struct table *table)
  */
 static void take_selves(struct table *table)
 {
-	bool fine = table_has_source_key(table) || table_has_key(table, KEY_ADDRESS);
+	bool fine = sort_keys_split_functions(&table->options.keys);
 	size_t known = table->rows.count;
 	AUTO_FREE uint64_t *least = must_calloc(known + 1, sizeof(*least));
 
@@ -170,8 +170,8 @@ void table_build(struct table *table, const struct profile *profile, size_t even
 
 	*table = (struct table){ .profile = profile, .event = event, .options = *options };
 	table->options.children &= source->has_callers;
-	table->options.inlined &= !table_has_source_key(table) &&
-				  !table_has_key(table, KEY_ADDRESS) && !table_is_by_context(table);
+	table->options.inlined &=
+		!sort_keys_split_functions(&options->keys) && !table_is_by_context(table);
 	table_take_stacks(table);
 	table->total = options->relative ? table->shown : source->total;
 	if (options->without_rows)

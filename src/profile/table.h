@@ -50,8 +50,7 @@ struct table {
 	const struct profile *profile;
 	size_t event;
 	struct table_options options; /* `children` is off if there are no callers */
-	/* The root's children are tasks. The rest are *frames*, whose items are for table_step().
-	 */
+	/* The root's children are tasks. The rest are *frames*, whose items are steps. */
 	struct tree frames;
 	VEC(struct frame_sum) sums; /* by frame */
 	VEC(struct table_stack) stacks;
@@ -85,8 +84,8 @@ uint32_t table_add_stack(struct table *table, uint32_t task, uint32_t frame, str
 struct table_walk {
 	struct tree_walk at;
 	uint32_t task, step;
-	const struct table_stack
-		*stack; /* NULL unless it is entering the frame, and one ends there */
+	/* NULL unless it is entering the frame, and one ends there. */
+	const struct table_stack *stack;
 };
 
 bool table_walk_on(const struct table *table, struct table_walk *walk);
@@ -145,7 +144,7 @@ static inline bool table_is_by_context(const struct table *table)
 
 static inline bool table_is_filtered(const struct table *table)
 {
-	if (stack_set_count(&table->selves))
+	if (table_is_by_context(table))
 		return table->shown.period !=
 		       profile_event(table->profile, table->event)->total.period;
 	return table->shown.samples != profile_event(table->profile, table->event)->total.samples;

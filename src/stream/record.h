@@ -163,16 +163,16 @@ struct sample_run {
 /* Whatever takes records. Embed it as the first member. After an error, send nothing more. */
 struct record_sink {
 	struct error *(*put)(struct record_sink *sink, const struct record *record);
-	struct error *(*put_run)(struct record_sink *sink,
-				 const struct sample_run *run); /* or NULL */
+	/* May be NULL. */
+	struct error *(*put_run)(struct record_sink *sink, const struct sample_run *run);
 };
 
 static inline struct error *sink_put_run(struct record_sink *sink, const struct sample_run *run)
 {
-	struct record sample = run->shared;
-
 	if (sink->put_run)
 		return sink->put_run(sink, run);
+	struct record sample = run->shared;
+
 	for (size_t i = 0; i < run->count; i++) {
 		sample.sample.ip = run->sums[i].ip;
 		sample.sample.period = run->sums[i].period;

@@ -92,7 +92,7 @@ static void add_stacks(struct graph *graph, const struct position *positions)
 			 caller ? positions[table_item(table, caller)]
 				: position_of_command(graph, walk.task),
 			 callee.place, (struct weight){ 0, period });
-		if (walk.stack && !stack_set_count(&table->selves))
+		if (walk.stack && !table_is_by_context(table))
 			add_cost(graph, callee, NO_CALLEE, walk.stack->weight);
 	}
 }

@@ -231,8 +231,7 @@ static bool shows_code(const struct table *table)
 	const struct sort_keys *keys = &table->options.keys;
 
 	return profile_event(table->profile, table->event)->has_callers ||
-	       sort_keys_have(keys, KEY_SYMBOL) || sort_keys_have(keys, KEY_ADDRESS) ||
-	       sort_keys_have(keys, KEY_SRCLINE) || sort_keys_have(keys, KEY_SRCFILE);
+	       sort_keys_have(keys, KEY_SYMBOL) || sort_keys_split_functions(keys);
 }
 
 static char *advice_on_runtime(const struct table *table)
