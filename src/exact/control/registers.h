@@ -37,4 +37,4 @@ bool task_locate(struct task *task, struct location *location);
 /* For a thread that has left the cache through that stub or hook. */
 bool locate_exit(const struct task *task, uint64_t stub, struct location *location);
 /* The architecture's, for a location in a cache, which is locked. */
-void finish_located(struct task *task, const struct cache *cache, const struct location *location);
+void finish_located(struct task *task, const struct cache *cache, struct location *location);

@@ -51,6 +51,7 @@
 	start_runtime
 
 /* An indirect branch found the wrong entry, or none. */
+no_landing:
 miss_return:
 	state (FROM_CACHE | STATE_PC_IN_LINK)
 	mov x17, x30

@@ -32,7 +32,7 @@ states:
 /* The file's entry point. In the order of the LABEL_ numbers. */
 	label runtime_labels
 	.irp name, miss_jump, miss_call, miss_return, link, system_call, hook, runtime_enter_function, \
-		\further_gates runtime_syscall_allowed, syscall_done, routine, routine_end, assembly_end, states, states_end
+		\further_gates no_landing, runtime_syscall_allowed, syscall_done, routine, routine_end, assembly_end, states, states_end
 	.long \name - runtime_labels
 	.endr
 	.endm

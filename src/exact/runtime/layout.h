@@ -93,14 +93,15 @@
 #define REQUEST_NONE 8	  /* the thread has not run since the tracer sent it into the cache */
 
 /* The ways into the runtime. Gates come first, and seven have the numbers of their requests. */
-#define LABEL_SYSCALL_ALLOWED GATE_COUNT
-#define LABEL_SYSCALL_DONE (GATE_COUNT + 1)
-#define LABEL_ROUTINE (GATE_COUNT + 2) /* makes a list of system calls: see struct order */
-#define LABEL_ROUTINE_END (GATE_COUNT + 3)
-#define LABEL_ASSEMBLY_END (GATE_COUNT + 4) /* the rest is C, where all registers are saved */
-#define LABEL_STATES (GATE_COUNT + 5)
-#define LABEL_STATES_END (GATE_COUNT + 6)
-#define LABEL_COUNT (GATE_COUNT + 7)
+#define LABEL_NO_LANDING GATE_COUNT
+#define LABEL_SYSCALL_ALLOWED (GATE_COUNT + 1)
+#define LABEL_SYSCALL_DONE (GATE_COUNT + 2)
+#define LABEL_ROUTINE (GATE_COUNT + 3) /* makes a list of system calls: see struct order */
+#define LABEL_ROUTINE_END (GATE_COUNT + 4)
+#define LABEL_ASSEMBLY_END (GATE_COUNT + 5) /* the rest is C, where all registers are saved */
+#define LABEL_STATES (GATE_COUNT + 6)
+#define LABEL_STATES_END (GATE_COUNT + 7)
+#define LABEL_COUNT (GATE_COUNT + 8)
 
 #define ORDER_SIZE 64
 #define ORDER_ARGUMENTS 8

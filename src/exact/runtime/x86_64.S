@@ -12,7 +12,6 @@
 
 #define FROM_CACHE (STATE_STOLEN | STATE_CACHE_R10)
 #define IN_LOOKUP (FROM_CACHE | STATE_TEMP | STATE_PC_IN_SCRATCH)
-#define IN_RETURN (IN_LOOKUP | STATE_RETURNED)
 #define IN_REQUEST (FROM_CACHE | STATE_TEMP | STATE_REQUEST)
 #define IN_HOOK (FROM_CACHE | STATE_EXIT_IN_SCRATCH)
 #define IN_NODE (IN_HOOK | STATE_TEMP | STATE_RAX | STATE_FLAGS)
@@ -65,10 +64,14 @@
 
 	start_runtime link_without_temp, link_lending, link_lending_without_temp
 
+/* What is noted where no call has noted its landing. */
+no_landing:
+	state (IN_LOOKUP | STATE_RETURNED)
+	mov [rcx], r11
 /* An indirect branch found the wrong entry, or none. r11 is its target, and rcx is in its slot. */
 miss_return:
-	state IN_RETURN
-	save_some IN_RETURN
+	state IN_LOOKUP
+	save_some IN_LOOKUP
 	imul ecx, r11d, SPARE_LANDING_FACTOR
 	shr ecx, 32 - SPARE_LANDING_BITS
 	mov rdx, gs:[SLOT_SPARE_LANDINGS + 8 * rcx]
@@ -78,8 +81,7 @@ miss_return:
 	restore_some
 	jmp gs:[SLOT_RESUME]
 2:	restore_some
-	state IN_RETURN
-	mov [rsp - 8], r11
+	state IN_LOOKUP
 	mov ecx, REQUEST_RETURN
 	jmp lookup
 

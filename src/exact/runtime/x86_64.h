@@ -46,8 +46,8 @@
 #define STATE_CALL_IN_SCRATCH 0x8
 #define STATE_CALL_IN_SLOT (STATE_CALL_IN_SCRATCH | STATE_PC_IN_SCRATCH)
 #define STATE_CHECKING 0x10   /* rax is in rcx; and once seto has run, the flags are in ax */
-#define STATE_RETURNED 0x20   /* the word below the stack should be the pc */
-#define STATE_RETURNING 0x40  /* the stack pointer is one word too low */
+#define STATE_RETURNED 0x20   /* the word at rcx should be the pc */
+#define STATE_RETURNING 0x40  /* a `ret` is ahead: see finish_return() */
 #define STATE_RUN 0x80	      /* copied instructions follow, one for one */
 #define STATE_OWED 0x100      /* a branch was not taken, and that is not counted yet */
 #define STATE_LEA 0x200	      /* the lea here completes an instruction that counts as done */

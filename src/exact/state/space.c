@@ -115,7 +115,7 @@ uint64_t space_runtime_address(const struct space *space, unsigned label)
 
 void task_forget_returns(const struct task *task)
 {
-	uint64_t miss = space_runtime_address(task->space, REQUEST_RETURN);
+	uint64_t miss = space_runtime_address(task->space, LABEL_NO_LANDING);
 	uint64_t *landings = slot64(task, SLOT_LANDINGS);
 
 	if (LAST_TABLE == REQUEST_RETURN)

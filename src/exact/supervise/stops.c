@@ -181,13 +181,15 @@ static bool lacks_room_for_stack(struct task *task, uint64_t address)
 	return true;
 }
 
-/* A return puts its landing on the stack, where the program's only reads.
- * It is complete by then. */
+/*
+ * A return puts its landing on the stack, where the program's only reads. It is complete by then,
+ * and may have popped arguments.
+ */
 static bool has_returned_on_read_only_stack(const struct task *task, const siginfo_t *info)
 {
 	return task->was_landing &&
 	       (info->si_code == SEGV_ACCERR || info->si_code == SEGV_PKUERR) &&
-	       machine_sp(task) - (uintptr_t)info->si_addr - 1 < sizeof(uint64_t);
+	       machine_sp(task) - (uintptr_t)info->si_addr - 1 < sizeof(uint64_t) + UINT16_MAX;
 }
 
 static bool explains_fault(struct task *task, const siginfo_t *info, bool was_stepping)

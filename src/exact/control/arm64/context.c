@@ -57,7 +57,7 @@ bool machine_may_step(const uint8_t *bytes, size_t size, struct facts *facts)
 	return size < LONGEST_INSTRUCTION || (is_known && shape.kind != SHAPE_SYSCALL);
 }
 
-void finish_located(struct task *task, const struct cache *cache, const struct location *location)
+void finish_located(struct task *task, const struct cache *cache, struct location *location)
 {
 	(void)task, (void)cache, (void)location;
 }

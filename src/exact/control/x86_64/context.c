@@ -115,7 +115,21 @@ static void abandon_check(struct user_regs_struct *registers, const uint8_t *nex
 	registers->rax = registers->rcx;
 }
 
-void finish_located(struct task *task, const struct cache *cache, const struct location *location)
+/* Once the landing is on the stack, the word that it has taken is to be popped and put back. */
+static void finish_return(struct user_regs_struct *registers, const uint8_t *next, bool has_pushed)
+{
+	struct shape shape;
+
+	if (has_pushed) {
+		registers->rcx = registers->rsp;
+		registers->rsp += sizeof(uint64_t);
+	}
+	while (decode(next, LONGEST_INSTRUCTION, &shape) && shape.kind != SHAPE_RETURN)
+		next += shape.facts.length;
+	registers->rsp += shape_popped(&shape, next);
+}
+
+void finish_located(struct task *task, const struct cache *cache, struct location *location)
 {
 	const struct window *code = &translator_config(cache->translator)->code;
 	const uint8_t *next = code->local + (task->registers.rip - code->address);
@@ -124,17 +138,20 @@ void finish_located(struct task *task, const struct cache *cache, const struct l
 		finish_lea(task, next);
 	if (location->state & STATE_CHECKING)
 		abandon_check(&task->registers, next);
+	if (location->state & STATE_RETURNING)
+		finish_return(&task->registers, next, location->state & STATE_RETURNED);
+	else if (memcmp(next, PUT_BACK_BYTES, sizeof(PUT_BACK_BYTES) - 1) != 0)
+		location->state &= ~STATE_RETURNED;
 }
 
-static void restore_stack(struct task *task, const struct location *location, uint64_t scratch)
+static void restore_stack(struct task *task, const struct location *location, uint64_t scratch,
+			  uint64_t temp)
 {
 	struct user_regs_struct *registers = &task->registers;
 	const struct space *space = task->space;
 
-	if (location->state & STATE_RETURNING)
-		registers->rsp += 8;
 	if (location->state & STATE_RETURNED)
-		space_write(space, registers->rsp - 8, &location->pc, 8);
+		space_write(space, temp, &location->pc, 8);
 	if (location->state & STATE_CALL_IN_SCRATCH)
 		space_write(space, registers->rsp,
 			    location->state & STATE_PC_IN_SCRATCH ? slot64(task, SLOT_RETURN)
@@ -195,8 +212,9 @@ static bool recover(struct task *task)
 
 	if (!task_locate(task, &location))
 		return false;
+	uint64_t temp = registers->rcx;
 	restore_registers(task, location.state);
-	restore_stack(task, &location, scratch);
+	restore_stack(task, &location, scratch, temp);
 	registers->rip = location.pc;
 	task->was_landing = location.state & STATE_PC_IN_SCRATCH;
 	logged_leave(task, location.pc,

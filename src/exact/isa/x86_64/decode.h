@@ -121,6 +121,16 @@ static inline uint64_t shape_target(const struct shape *shape, const uint8_t *by
 	return pc + shape->facts.length + (uint64_t)distance;
 }
 
+/* Of a return: how many bytes of arguments it takes off the stack. */
+static inline uint16_t shape_popped(const struct shape *shape, const uint8_t *bytes)
+{
+	uint16_t popped = 0;
+
+	if (shape->immediate_size)
+		memcpy(&popped, bytes + shape->immediate_at, sizeof(popped));
+	return popped;
+}
+
 static inline bool shape_is_relative(const struct shape *shape)
 {
 	return shape->rip_relative;

@@ -80,6 +80,7 @@ enum rex {
 #define SYSCALL_BYTES "\x0f\x05"
 #define SYSCALL_SIZE 2
 #define LAHF_BYTES "\x9f"
+#define PUT_BACK_BYTES "\x4c\x89\x19" /* mov [rcx], r11 */
 #define SETO_AL_BYTES "\x0f\x90\xc0"
 
 static inline uint32_t out_offset(const struct out *out)
@@ -303,9 +304,10 @@ static inline void emit_pop_r11(struct out *out)
 	emit_bytes(out, (const uint8_t[]){ REX | REX_B, 0x58 + (R11 & 7) }, 2);
 }
 
-static inline void emit_ret(struct out *out)
+static inline void emit_ret(struct out *out, uint16_t popped)
 {
-	emit_byte(out, 0xc3);
+	emit_byte(out, popped ? 0xc2 : 0xc3);
+	emit_bytes(out, &popped, popped ? sizeof(popped) : 0);
 }
 
 /* mov reg32, value */

@@ -53,7 +53,7 @@ static void write_leave(struct compiler *compiler)
 	emit_op(out, 8, OP_LEA, RAX, in_record(0));
 	for (size_t i = ARRAY_SIZE(kept_registers); i--;)
 		emit_on_stack(out, OP_POP, kept_registers[i]);
-	emit_ret(out);
+	emit_ret(out, 0);
 }
 
 /* Calls function(simulator, rax, rdx, record). The call of the routine has aligned the stack. */
@@ -91,7 +91,7 @@ static void write_any_miss(struct compiler *compiler)
 	if (compiler->simulator->config.by_address)
 		emit_op(out, 8, OP_LOAD, RDX, OF_NEXT_PROBE(probe_pcs));
 	begin_routine(compiler, (uintptr_t)follow_miss);
-	emit_ret(out);
+	emit_ret(out, 0);
 }
 
 /* From a hint's index in rcx, to the way of its set that was used longest ago, in rdx. */
@@ -170,7 +170,7 @@ static uint32_t write_plain_miss(struct compiler *compiler, const struct first_l
 	emit_with_value(out, 8, GROUP1_ADD, in_register(NEXT_PROBE), sizeof(uint64_t));
 	emit_op(out, 8, OP_COMPARE, NEXT_PROBE, FIELD(probes_end));
 	emit_branch(out, IF_EQUAL, pass);
-	emit_ret(out);
+	emit_ret(out, 0);
 	return start;
 }
 
@@ -186,18 +186,18 @@ void write_routines(struct compiler *compiler)
 	write_leave(compiler);
 	write_any_miss(compiler);
 	uint32_t pass = begin_routine(compiler, (uintptr_t)stages_pass_probes);
-	emit_ret(out);
+	emit_ret(out, 0);
 	compiler->code_miss = write_plain_miss(compiler, &compiler->simulator->code, pass);
 	compiler->probe_miss = out_offset(out); /* which goes on into the next */
 	emit_op(out, 8, OP_ADD, RAX, in_tags(compiler, &compiler->simulator->data, RCX));
 	compiler->data_miss = write_plain_miss(compiler, &compiler->simulator->data, pass);
 	compiler->count_run = begin_routine(compiler, (uintptr_t)runs_count);
-	emit_ret(out);
+	emit_ret(out, 0);
 	compiler->move = begin_routine(compiler, (uintptr_t)simulator_move);
-	emit_ret(out);
+	emit_ret(out, 0);
 	compiler->interpret = begin_routine(compiler, (uintptr_t)interpret_ops);
 	emit_op(out, 4, OP_TEST_BYTE, RAX, in_register(RAX));
 	emit_branch(out, IF_EQUAL, fail);
-	emit_ret(out);
+	emit_ret(out, 0);
 	compiler->routines_end = out_offset(out);
 }

@@ -5,8 +5,8 @@
  * An indirect branch puts its target in r11 and goes through a table to a checked entry, which
  * knows its own address. A call notes its landing in the thread's area. It is a real call, and the
  * callee's entry overwrites the address that it pushed. A return puts the noted landing on the
- * stack and is a real return, so the CPU predicts it. The landing is a checked entry too, and puts
- * the program's address back.
+ * stack and is a real return, so the CPU predicts it. The landing puts the program's address back,
+ * through rcx since a return can pop arguments as well. What follows that is a checked entry too.
  */
 #include "exact/translate/x86_64/writer.h"
 
@@ -61,13 +61,11 @@ static void write_check(struct writer *writer, enum arrival arrival)
 }
 
 /* `loop` needs a jump close by. One in a no-op serves the landings that follow too. */
-static void write_landing(struct writer *writer, uint64_t pc)
+static void write_return_check(struct writer *writer, uint64_t pc)
 {
 	uint32_t *island = &writer->backend.missed_return;
 	struct out *out = &writer->out;
 
-	writer->debt = (struct debt){ 0 };
-	mark(writer, STATE_PC_IN_SCRATCH | STATE_TEMP | STATE_RETURNED);
 	write_comparison(writer, pc);
 	if (equal_in_rcx(writer)) {
 		if (!*island || !fits_8(short_distance(out, *island)))
@@ -76,9 +74,17 @@ static void write_landing(struct writer *writer, uint64_t pc)
 	} else {
 		write_miss_by_jrcxz(out, ARRIVE_BY_RETURN);
 	}
-	emit_on_memory(out, OP_STORE, R11, RSP, -8);
 	give_back(writer, RCX);
 	learn_r11(writer, pc);
+}
+
+static void write_landing(struct writer *writer, struct block *block, uint64_t pc)
+{
+	writer->debt = (struct debt){ 0 };
+	mark(writer, STATE_PC_IN_SCRATCH | STATE_TEMP | STATE_RETURNED);
+	emit_bytes(&writer->out, PUT_BACK_BYTES, sizeof(PUT_BACK_BYTES) - 1);
+	block->landing = out_offset(&writer->out);
+	write_return_check(writer, pc);
 }
 
 void write_entry(struct writer *writer)
@@ -86,8 +92,10 @@ void write_entry(struct writer *writer)
 	enum arrival arrival = writer->unit->arrival;
 
 	writer->backend.has_guesses = guess_layout(writer->unit);
-	if (arrival == ARRIVE_BY_RETURN)
-		write_landing(writer, writer->pc);
+	if (arrival == ARRIVE_BY_RETURN) {
+		mark(writer, STATE_PC_IN_SCRATCH | STATE_TEMP);
+		write_return_check(writer, writer->pc);
+	}
 	if (arrival == ARRIVE_BY_JUMP || arrival == ARRIVE_BY_CALL)
 		write_check(writer, arrival);
 	if (arrival == ARRIVE_BY_JUMP)
@@ -192,9 +200,8 @@ void write_call(struct writer *writer, struct block *block, const struct instruc
 		emit_spill(out, RCX, SLOT_RETURN);
 		write_lookup(writer, GROUP5_CALL, ARRIVE_BY_CALL);
 	}
-	block->landing = out_offset(out);
 	link_here(out, site);
-	write_landing(writer, return_pc);
+	write_landing(writer, block, return_pc);
 	write_fall_through(writer, block);
 }
 
@@ -202,24 +209,11 @@ void write_return(struct writer *writer, const struct instruction *instruction)
 {
 	const struct translation_mode *mode = &writer->cache->config.mode;
 	struct out *out = &writer->out;
-	uint16_t popped = 0;
 
-	if (instruction->shape.immediate_size)
-		memcpy(&popped, instruction->bytes + instruction->shape.immediate_at,
-		       sizeof(popped));
 	borrow(writer, RCX);
-	if (popped) {
-		emit_on_memory(out, OP_LOAD, R11, RSP, 0);
-		emit_lea(out, RSP, RSP, 8 + popped);
-	} else {
-		emit_pop_r11(out);
-	}
+	emit_pop_r11(out);
 	writer->debt = debt_plus(writer->debt, one_branch);
-	mark(writer, STATE_PC_IN_SCRATCH | STATE_TEMP);
-	if (popped) {
-		write_lookup(writer, GROUP5_JUMP, ARRIVE_BY_JUMP);
-		return;
-	}
+	mark(writer, STATE_PC_IN_SCRATCH | STATE_TEMP | STATE_RETURNING);
 	if (mode->fixed_tables)
 		emit_byte_from_r11(out);
 	else
@@ -227,5 +221,6 @@ void write_return(struct writer *writer, const struct instruction *instruction)
 						   offsetof(struct table_state, landing_mask));
 	emit_push_from_slots(out, SLOT_LANDINGS);
 	mark(writer, STATE_PC_IN_SCRATCH | STATE_TEMP | STATE_RETURNING | STATE_RETURNED);
-	emit_ret(out);
+	emit_move(out, RCX, RSP);
+	emit_ret(out, shape_popped(&instruction->shape, instruction->bytes));
 }
