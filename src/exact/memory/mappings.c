@@ -80,15 +80,28 @@ const uint8_t *code_map_read_page(struct space *space, uint64_t address, bool st
 	return *held ? bytes : NULL;
 }
 
-void code_map_forget(struct space *space, struct range range)
+static void forget_copies_and_returns(struct space *space, struct range range)
 {
 	struct cached_page *pages = space->code_map.pages;
 
-	if (space->own) {
-		translator_forget(space->own, range.start, range.end);
+	if (space->own)
 		space_forget_returns(space);
-	}
 	for (size_t i = 0; pages && i < CACHED_PAGES; i++)
 		if (pages->addresses[i] > range.start && pages->addresses[i] <= range.end)
 			pages->addresses[i] = 0;
+}
+
+void code_map_forget(struct space *space, struct range range)
+{
+	if (space->own)
+		translator_forget(space->own, range.start, range.end);
+	forget_copies_and_returns(space, range);
+}
+
+void code_map_open_page(struct space *space, struct range page)
+{
+	if (space->own && translator_unshelve(space->own, page.start))
+		forget_copies_and_returns(space, page);
+	else
+		code_map_forget(space, page);
 }

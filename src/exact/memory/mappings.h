@@ -18,3 +18,5 @@ void code_map_remove(struct code_map *map, struct code_mapping *mapping);
 const uint8_t *code_map_read_page(struct space *space, uint64_t address, bool stable);
 /* Drops a range's translations from the space's own translator. The space is paused. */
 void code_map_forget(struct space *space, struct range range);
+/* The same for a watched page that is checked from now on. It gets back any checked code. */
+void code_map_open_page(struct space *space, struct range page);

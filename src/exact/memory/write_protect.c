@@ -196,7 +196,7 @@ static void lift_after_write(struct task *task, struct guard *guard, struct rang
 	leave_open(guard);
 	space->code_map.lifted_guards++;
 	space_pause(space);
-	code_map_forget(space, page);
+	code_map_open_page(space, page);
 	guard->ordered = !protect(task, space->syscall_pc, page,
 				  code_map_find(&space->code_map, page.start)->prot);
 	guard->in_place = false;

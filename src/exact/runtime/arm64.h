@@ -33,6 +33,7 @@
 #define SLOT_GATES (SLOT_REGISTERS + 256) /* the addresses of up to eight */
 #define SLOT_BASES (SLOT_GATES + 64)	  /* a copy of the header's, which is out of reach */
 #define SLOT_VECTORS (SLOT_BASES + 4096)  /* SVE's registers, in the order of their regset */
+#define CLOSES_LIVE_CODE 0 /* of running code, only branches and no-ops may be replaced */
 #define LAST_TABLE REQUEST_RETURN
 #define GATE_COUNT 7
 #define MACHINE_SLOTS_SIZE (256 + 64 + 4096 + 32 * 256 + 17 * 32)

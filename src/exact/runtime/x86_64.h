@@ -26,6 +26,7 @@
 #define SLOT_PROGRAM_GS 248	 /* its base */
 
 #define LAST_TABLE REQUEST_CALL /* returns have SLOT_LANDINGS instead */
+#define CLOSES_LIVE_CODE 1	/* an instruction can be replaced by a jump while threads run it */
 #define MACHINE_SLOTS_SIZE (8 * LANDINGS + 16 * SPARE_LANDINGS)
 
 #define GATE_LINK_WITHOUT_TEMP 7 /* rcx is in its slot already */

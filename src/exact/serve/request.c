@@ -121,9 +121,15 @@ static bool has_run_out_of_heat(const struct task *task, const struct translatio
 /* If the bytes have changed as well, the check fails again. Only a stop can end a leap midway. */
 static bool answer_heat(struct task *task, const struct translation *place)
 {
+	bool gets_guard = guard_takes_heat(&task->space->code_map, place->pc);
+
 	*slot32(task, SLOT_HEAT) = BLOCKS_PER_HEAT;
-	if (guard_takes_heat(&task->space->code_map, place->pc) || task_has_hook(task, ~0u))
+	if ((gets_guard && !CLOSES_LIVE_CODE) || task_has_hook(task, ~0u))
 		return request_errand(task, ERRAND_FORGET, page_around(place->pc));
+	if (gets_guard) {
+		translator_shelve(task->space->own, place->pc);
+		task_forget_returns(task);
+	}
 	return go_on_at(task, place);
 }
 

@@ -8,7 +8,10 @@ void backend_write_gates(const struct translator *cache);
 void backend_write_stub(const struct translator *cache, uint32_t id);
 /* Makes a patchable branch lead to `code`. Threads may be running it. */
 void backend_patch_branch(const struct translator *cache, uint32_t site, uint32_t code);
-/* Makes a checked entry miss from now on, since tables may still hold it. No thread is running. */
+/*
+ * Makes a checked entry miss from now on, since tables may still hold it. It changes CLOSING_SIZE
+ * bytes at most. With CLOSES_LIVE_CODE, threads may be running it.
+ */
 void backend_close_entry(const struct translator *cache, const struct entry *entry);
 /* Where a thread that left through an exit goes on, once that is linked to `code`. */
 uint32_t backend_way_back(const struct translator *cache, uint32_t exit, uint32_t code);

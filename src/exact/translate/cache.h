@@ -51,9 +51,17 @@ struct page_index {
 	uint32_t chain[CODE_PAGE_SIZE / 64];
 };
 
+struct link {
+	uint32_t exit, code;
+};
+
+typedef VEC(struct link) link_list;
+
 struct page {
 	uint32_t mapping;
-	VEC(uint32_t) linked; /* exits that lead here from code that can outlive this page's */
+	bool is_trusted;     /* some of its code does not check its bytes */
+	link_list links;     /* exits that lead here from code that can outlive this page's */
+	struct shelf *shelf; /* see translator_shelve(); or NULL */
 	struct page_index index;
 };
 
@@ -302,6 +310,7 @@ static inline const struct entry *cache_entry(struct translator *cache, uint64_t
 }
 
 struct page *cache_add_page(struct translator *cache, uint64_t pc, const struct code_page *source);
+void cache_free_pages(struct translator *cache);
 
 /* Makes finished code reachable: through the tables, or from the exits that wait for it. */
 void cache_add_entry(struct translator *cache, uint64_t pc, struct entry entry);

@@ -9,6 +9,7 @@ translator_core = files(
   'log.c',
   'loops.c',
   'marks.c',
+  'pages.c',
   'places.c',
   'plan.c',
   'record.c',

@@ -198,10 +198,18 @@ void translator_unwatch(struct translator *cache, uint64_t start, uint64_t end);
 void translator_clear_stops(struct translator *cache);
 
 /*
- * No thread may be in the cache during the next two. After a reset, block numbers have new
+ * Only with CLOSES_LIVE_CODE. Sets a page's checked code aside, so that the page is translated
+ * anew. Threads may go on in that code. It leaves a page with any other code alone.
+ */
+void translator_shelve(struct translator *cache, uint64_t address);
+
+/*
+ * No thread may be in the cache during the next three. After a reset, block numbers have new
  * meanings, and the tables have to be emptied.
  */
 void translator_forget(struct translator *cache, uint64_t start, uint64_t end);
+/* Forgets a page's code, and takes up what was set aside. False, with no change, if it cannot. */
+bool translator_unshelve(struct translator *cache, uint64_t address);
 void translator_reset(struct translator *cache);
 
 /* The first has the number `first_block`. */

@@ -78,6 +78,7 @@ FUNCTION static void outer(void)
 FUNCTION static void moves(void)
 {
 	by_register(2);
+	at_return(0);
 	catcher();
 	KEEP_FRAME();
 }

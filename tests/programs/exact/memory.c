@@ -116,6 +116,28 @@ SCALED(pages_are_rewritten_now_and_then, 6000000)
 }
 
 #ifdef __x86_64__
+/* Two pages, one calling the other, go from checked to guarded and back, changed or not. */
+SCALED(busy_pages_have_code_and_data_written_in_turn, 40000000)
+{
+	/* call the next page; add eax, 0; ret */
+	static const uint8_t caller[] = { 0xe8, 0xfb, 0x0f, 0, 0, 5, 0, 0, 0, 0, 0xc3 };
+	static const uint8_t callee[] = { 0xb8, 0, 0, 0, 0, 0xc3 }; /* mov eax, 0; ret */
+	uint8_t spare;
+
+	code = memcpy(map(NULL, LARGE, RWX), caller, sizeof(caller));
+	memcpy(code + PAGE, callee, sizeof(callee));
+	uint8_t *const targets[] = { code + 99, code + 6, code + PAGE + 99, code + PAGE + 1,
+				     code + 6 };
+	EACH_ROUND(round) {
+		unsigned turn = round / 1000000;
+		volatile uint8_t *places[] = { &spare, targets[turn % 5] };
+
+		*places[!(round % 1000000)] = (uint8_t)turn;
+		CHECK(call(code) ==
+		      (unsigned)*(volatile uint8_t *)targets[1] + *(volatile uint8_t *)targets[3]);
+	}
+}
+
 static void patch_the_next_instruction(size_t size)
 {
 	/* mov [rip + 1], edi; mov eax, 0; ret */
@@ -419,6 +441,34 @@ UNSTEPPED(thread_is_patched_out_of_an_endless_loop)
 	}
 }
 
+static int copy_constant_to(void *place)
+{
+	return ((int (*)(void *))code)(place);
+}
+
+/* One thread's heat gets the page a guard, while the others are still in its checked code. */
+UNSTEPPED(threads_in_a_busy_loop_see_each_of_its_changes)
+{
+	/* 1: mov al, 1; mov [rdi], al; test al, al; jnz 1b; ret */
+	static const uint8_t loop[] = { 0xb0, 1, 0x88, 0x07, 0x84, 0xc0, 0x75, 0xf8, 0xc3 };
+	static volatile uint8_t seen[3][64];
+
+	code = memcpy(map(NULL, LARGE, RWX), loop, sizeof(loop));
+	for (int i = 0; i < 3; i++)
+		start(&threads[i], copy_constant_to, (void *)seen[i]);
+	for (int value = 60; value--;) {
+		usleep(value % 4 * 3000);
+		*(volatile uint8_t *)(code + 99) = (uint8_t)value;
+		usleep(value % 3 * 3000);
+		*(volatile uint8_t *)(code + 1) = (uint8_t)value;
+		for (int i = 0; i < 3; i++)
+			while (seen[i][0] != value)
+				usleep(100);
+	}
+	for (int i = 0; i < 3; i++)
+		join(&threads[i]);
+}
+
 static void make_executable(int signal, siginfo_t *info, void *context)
 {
 	CHECK(info->si_addr == code + PAGE && SAVED(context, RIP) == (long)code + PAGE - 2);
@@ -570,15 +620,16 @@ SCALED(program_takes_fixed_addresses_that_are_free_natively, 1000)
 /* As threaded code does: each return takes the next address from a table. */
 STEPPED(returns_on_a_read_only_stack)
 {
-	extern char counted_link[], last_link[];
+	extern char counted_link[], popping_link[], last_link[];
 	char **chain = map(NULL, PAGE, RW);
 	long links = 0;
 
 	chain[0] = chain[1] = counted_link;
-	chain[2] = last_link;
+	chain[2] = popping_link;
+	chain[3] = last_link;
 	CHECK(!mprotect(chain, PAGE, PROT_READ));
 	__asm__ volatile("mov %%rsp, %%rbx; mov %1, %%rsp; ret; counted_link: inc %0; ret;"
-			 "last_link: mov %%rbx, %%rsp"
+			 "popping_link: ret $64; last_link: mov %%rbx, %%rsp"
 			 : "+r"(links)
 			 : "r"(chain)
 			 : "rbx", "memory");

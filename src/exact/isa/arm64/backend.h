@@ -7,6 +7,7 @@
 #define STUB_SIZE 20
 #define CALL_ENTRY_SIZE 4 /* what a direct call runs before the callee's first block */
 #define MOST_VENEERS 360  /* one for each instruction of a unit */
+#define CLOSING_SIZE 4
 #define EXITS_LEND_SUM false
 #define UNIT_ALIGNMENT 16
 

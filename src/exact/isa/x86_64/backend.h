@@ -6,6 +6,7 @@
 #define GATE_SIZE 8
 #define STUB_SIZE 21
 #define CALL_ENTRY_SIZE 4 /* what a direct call runs before the callee's first block */
+#define CLOSING_SIZE JUMP_SIZE
 #define EXITS_LEND_SUM true
 #define UNIT_ALIGNMENT 64 /* a short function then takes the fewest lines of the CPU's caches */
 

@@ -373,14 +373,18 @@ static inline void link_here(const struct out *out, uint32_t site)
 	memcpy(out->start + site, &(uint32_t){ out_offset(out) - (site + 4) }, 4);
 }
 
-/* One store, so a running thread takes either the old branch or the new. */
-static inline void patch_branch(uint8_t *window, uint32_t site, uint32_t target)
+/* One store, within an aligned word, so a running thread sees either the old bytes or the new. */
+static inline void patch_code(uint8_t *window, uint32_t site, const void *bytes, size_t size)
 {
 	uint64_t *word = (uint64_t *)(window + (site & ~7u)), value = *word;
-	uint32_t distance = target - (site + 4);
 
-	memcpy((uint8_t *)&value + site % 8, &distance, sizeof(distance));
+	memcpy((uint8_t *)&value + site % 8, bytes, size);
 	__atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+static inline void patch_branch(uint8_t *window, uint32_t site, uint32_t target)
+{
+	patch_code(window, site, &(uint32_t){ target - (site + 4) }, sizeof(uint32_t));
 }
 
 /* An 8-byte no-op whose last five bytes, when jumped to, are a jump. Gives their offset. */

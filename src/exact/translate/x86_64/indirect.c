@@ -18,7 +18,7 @@ static int equal_in_rcx(const struct writer *writer)
 	return writer->cache->config.mode.fast_loop; /* loop takes 1 off before it tests */
 }
 
-/* Makes rcx say whether r11 is `pc`. */
+/* Makes rcx say whether r11 is `pc`. A jump fits into its first instruction, to close an entry. */
 static void write_comparison(struct writer *writer, uint64_t pc)
 {
 	struct out *out = &writer->out;
@@ -27,7 +27,7 @@ static void write_comparison(struct writer *writer, uint64_t pc)
 	if (is_based(writer)) {
 		write_base_load(writer, RCX, true);
 		emit_add_r11_to_rcx(out, (int32_t)addend);
-	} else if (fits_32((int64_t)addend)) {
+	} else if (fits_32((int64_t)addend) && !fits_8((int64_t)addend)) {
 		emit_lea(out, RCX, R11, (int32_t)addend);
 	} else {
 		emit_set(out, RCX, addend);

@@ -49,11 +49,19 @@ bool backend_is_patchable(const struct exit *exit)
 
 void backend_close_entry(const struct translator *cache, const struct entry *entry)
 {
-	struct out out = cache_out(cache, entry->code);
+	uint8_t jump[JUMP_SIZE] = { SHORT_JUMP, (uint8_t) - (JUMP_SIZE + SHORT_BRANCH_SIZE) };
+	uint32_t distance = gate_of(entry->kind) - (entry->code + JUMP_SIZE);
 
 	/* No table has a landing: see space_forget_returns(). */
-	if (entry->kind != ARRIVE_BY_RETURN)
-		emit_branch(&out, OP_JUMP, gate_of(entry->kind));
+	if (entry->kind == ARRIVE_BY_RETURN)
+		return;
+	/* The entry starts its unit, or follows the jump that does: see write_check(). */
+	if (!cache->config.mode.fast_loop) {
+		jump[0] = OP_JUMP;
+		memcpy(jump + 1, &distance, sizeof(distance));
+	}
+	patch_code(cache->config.code.local, entry->code, jump,
+		   jump[0] == OP_JUMP ? JUMP_SIZE : SHORT_BRANCH_SIZE);
 }
 
 uint32_t backend_way_back(const struct translator *cache, uint32_t exit, uint32_t code)
