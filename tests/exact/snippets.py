@@ -186,6 +186,10 @@ FLAT = [
     "lea {a}, [rip + @to]; jmp {a}; ud2; @to:",
     "lea {a}, [rip + @0]; lea {b}, [rip + @1]; cmov{cc} {a}, {b}; jmp {a}; @0: {flat}; @1:",
     "jmp [rip + @table]; int3; @to: " + TABLE % ".quad @to",
+    "lea r10, [rip + @table - 8]; jmp [r10 + 8]; @to: " + TABLE % ".quad @to",
+    "lea rax, [rip + @table]; mov r10d, 1; jmp [rax + 8 * r10]; @to: " + TABLE % ".quad 0, @to",
+    "lea r10, [rip + @table]; shr r10, 1; jmp [r10 + r10]; @to: test eax, eax; "
+    ".pushsection .rodata; .balign 8; @table: .quad @to; .popsection",
     CHOICE
     + "lea rdx, [rip + @table]; jmp [rdx + 8 * rax]; "
     + FOUR_CASES
@@ -268,6 +272,13 @@ ANY = [
     + "lea rdx, [rip + @table]; call [rdx + 8 * rax]; "
     + TABLE % ".quad {function}, {function}, {function}, {function}",
     "push {a}; push {b}; call @f; jmp @end; @f: {body}; ret 16; @end:",
+    # What a return has popped is still there, whether a call has noted the way or not.
+    LOOP % "@top: push {a}; push {b}; call @f; xor {a}, [rsp - 8]; add {b}, [rsp - 16]; "
+    "sub {a}, [rsp - 24]; dec r14; jnz @top; jmp @end; @f: {line}; ret 16; @end:",
+    "push {a}; lea {b}, [rip + @to]; push {b}; {line}; ret 8; int3; "
+    "@to: xor {a}, [rsp - 8]; add {b}, [rsp - 16]",
+    "lea {a}, [rip + @table]; mov {b32}, 1; call [{a} + 8 * {b}]; " + TABLE % ".quad 0, {function}",
+    "lea r10, [rip + @table]; mov r11d, 1; call [r10 + 8 * r11]; " + TABLE % ".quad 0, {function}",
     "call @f; jmp @end; @f: {line}; jmp {function}; @end:",
     LOOP % "call @f; jmp @end; @f: {line}; dec r14; jz @r; call @f; {line}; @r: rep ret; @end:",
     # Return addresses that are read, changed, made up and dropped.

@@ -378,6 +378,8 @@ void write_target_load(struct writer *writer, const struct instruction *instruct
 		emit_on_memory(out, OP_LOAD, R11, R11, distance);
 		return;
 	}
+	if (modrm >> 6 == 3 && (modrm & 7) == (R11 & 7) && rex_of(instruction) & REX_B)
+		return;
 	emit_byte(out, rex_of(instruction) | REX_W | REX_R);
 	emit_byte(out, OP_LOAD);
 	emit_modrm(out, modrm >> 6, R11, modrm);

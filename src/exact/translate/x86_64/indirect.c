@@ -140,29 +140,57 @@ static uint32_t write_note(struct writer *writer, enum reg scratch, uint64_t ret
 	return site;
 }
 
+/* The same branch, with r11 wherever its operand has r10. */
+static struct instruction with_r11_for_r10(const struct instruction *branch)
+{
+	struct instruction changed = *branch;
+	uint8_t rex = branch->bytes[branch->shape.opcode_at];
+	uint8_t *modrm = changed.bytes + branch->shape.modrm_at;
+	bool has_sib = *modrm >> 6 != 3 && (*modrm & 7) == RSP;
+
+	if (rex & REX_B && (modrm[has_sib] & 7) == (R10 & 7))
+		modrm[has_sib] += R11 - R10;
+	if (has_sib && rex & REX_X && (modrm[1] >> 3 & 7) == (R10 & 7))
+		modrm[1] += (R11 - R10) << 3;
+	return changed;
+}
+
+/* The program's r10 is in its slot. Some interpreters do this for each of their instructions. */
+static void write_target_from_r10(struct writer *writer, const struct instruction *branch)
+{
+	struct out *out = &writer->out;
+
+	if (!(branch->shape.registers & STOLEN_REGISTERS)) {
+		struct instruction changed = with_r11_for_r10(branch);
+
+		emit_fill(out, R11, SLOT_R10);
+		write_target_load(writer, &changed);
+		return;
+	}
+	lend_sum(writer);
+	mark(writer, STATE_TEMP);
+	write_target_load(writer, branch);
+	emit_fill(out, R10, SLOT_SUM);
+	writer->is_summing = true;
+	mark(writer, STATE_TEMP);
+}
+
 /* Puts the target in r11, and borrows rcx. */
 static void write_target(struct writer *writer, const struct instruction *branch)
 {
 	unsigned used = branch->shape.registers;
-	struct out *out = &writer->out;
-	bool needs_r10 = writer->is_summing && used & SUM_REGISTERS;
-	/* A call's code can be jumped to from elsewhere. */
-	bool lacks_rcx = writer->temp_in_slot &&
-			 (is_call(branch->shape.kind) || !is_intact(writer, TEMP_REGISTERS));
+	bool lacks_rcx = writer->temp_in_slot && !is_intact(writer, TEMP_REGISTERS);
+	bool lacks_r11 = !is_intact(writer, STOLEN_REGISTERS);
 
-	if (needs_r10)
-		lend_sum(writer);
 	borrow(writer, RCX);
 	if (used & TEMP_REGISTERS && lacks_rcx)
-		emit_fill(out, RCX, SLOT_TEMP);
-	if (used & STOLEN_REGISTERS)
-		emit_fill(out, R11, SLOT_STOLEN);
-	write_target_load(writer, branch);
-	if (needs_r10) {
-		emit_fill(out, R10, SLOT_SUM);
-		writer->is_summing = true;
-		mark(writer, STATE_TEMP);
-	}
+		emit_fill(&writer->out, RCX, SLOT_TEMP);
+	if (used & STOLEN_REGISTERS && lacks_r11)
+		emit_fill(&writer->out, R11, SLOT_STOLEN);
+	if (writer->is_summing && used & SUM_REGISTERS)
+		write_target_from_r10(writer, branch);
+	else
+		write_target_load(writer, branch);
 }
 
 void write_indirect_jump(struct writer *writer, const struct instruction *jump)
@@ -182,6 +210,8 @@ void write_call(struct writer *writer, struct block *block, const struct instruc
 	/* Here r11 may still hold an address close by. */
 	if (is_direct && writer->temp_in_slot)
 		write_address(writer, R11, return_pc);
+	if (!is_direct)
+		write_target(writer, call);
 	if (block->call_site) {
 		write_known_branch(out, OP_JUMP, block->call_site);
 		return;
@@ -194,7 +224,6 @@ void write_call(struct writer *writer, struct block *block, const struct instruc
 			write_address(writer, R11, return_pc);
 		write_direct_call(writer, call);
 	} else {
-		write_target(writer, call);
 		site = write_note(writer, RCX, return_pc);
 		write_address(writer, RCX, return_pc);
 		emit_spill(out, RCX, SLOT_RETURN);
