@@ -23,6 +23,9 @@ CACHEGRIND = ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=no", "--trace-
 CACHEGRIND += ["--cachegrind-out-file=/dev/null"]
 # Java's compiled code resumes after faults, so needs true registers. Code in files is unaffected.
 CACHEGRIND += ["--px-default=allregs-at-mem-access", "--px-file-backed=sp-at-mem-access"]
+# Translated code is never much faster. A host can slow one file's pages threefold, until they are
+# read into others.
+LEAST_TRUE_RATIO = 0.75
 
 Results = dict[str, dict[str, Cost]]  # by workload, then by tool
 
@@ -83,8 +86,13 @@ def compare_to_mean(
     print_row("geometric mean", "", *(ratio_cell(results, tool) for tool in tools))
     for tool, target in zip(tools, targets):
         label = f"wall time, {tool}, geometric mean of {len(results)}"
-        mean = geometric_mean(ratios(results, tool))
-        bench.figure(label, mean, "x", at_most=None if bench.only else target)
+        own = ratios(results, tool)
+        slowed = [name for name, ratio in zip(results, own) if ratio < LEAST_TRUE_RATIO]
+        bench.figure(
+            label, geometric_mean(own), "x", at_most=None if bench.only or slowed else target
+        )
+        if slowed:
+            print_row(f"  not judged, since the host slowed the native run of {', '.join(slowed)}")
     return ratios(results, next(iter(tools)))
 
 
