@@ -12,6 +12,7 @@ struct out {
 
 enum opcode {
 	OP_GROUP1 = 0x81,
+	OP_GROUP1_SHORT = 0x83,
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_LEA = 0x8d,
@@ -163,33 +164,6 @@ static inline void emit_on_slot(struct out *out, enum opcode opcode, unsigned re
 	emit_absolute(out, reg, slot);
 }
 
-/* op reg, gs:[base + offset], on `size` bytes. The offset is the last four. */
-static inline void emit_in_area(struct out *out, unsigned size, enum opcode opcode, unsigned reg,
-				enum reg base, uint32_t offset)
-{
-	unsigned rex = (size == 8 ? REX_W : 0) | (reg & 8 ? REX_R : 0) | (base & 8 ? REX_B : 0);
-
-	emit_byte(out, PREFIX_GS);
-	if (rex)
-		emit_byte(out, REX | rex);
-	if (opcode > UINT8_MAX)
-		emit_byte(out, 0x0f);
-	emit_byte(out, opcode);
-	if (base == NO_BASE) {
-		emit_absolute(out, reg, offset);
-		return;
-	}
-	emit_modrm(out, 2, reg, base);
-	emit_32(out, offset);
-}
-
-static inline void emit_not(struct out *out, enum reg reg)
-{
-	emit_rex_w(out, 0, reg);
-	emit_byte(out, OP_GROUP3);
-	emit_modrm(out, 3, 2, reg);
-}
-
 /* The operand [base + (index << shift) + displacement]. */
 static inline void emit_memory_operand(struct out *out, unsigned reg, enum reg base, enum reg index,
 				       unsigned shift, int32_t displacement)
@@ -201,6 +175,31 @@ static inline void emit_memory_operand(struct out *out, unsigned reg, enum reg b
 	if (has_sib)
 		emit_modrm(out, shift, index, base);
 	emit_bytes(out, &displacement, mod == 2 ? 4 : mod);
+}
+
+/* op reg, gs:[base + offset], on `size` bytes. An offset of 128 or more is the last four. */
+static inline void emit_in_area(struct out *out, unsigned size, enum opcode opcode, unsigned reg,
+				enum reg base, uint32_t offset)
+{
+	unsigned rex = (size == 8 ? REX_W : 0) | (reg & 8 ? REX_R : 0) | (base & 8 ? REX_B : 0);
+
+	emit_byte(out, PREFIX_GS);
+	if (rex)
+		emit_byte(out, REX | rex);
+	if (opcode > UINT8_MAX)
+		emit_byte(out, 0x0f);
+	emit_byte(out, opcode);
+	if (base == NO_BASE)
+		emit_absolute(out, reg, offset);
+	else
+		emit_memory_operand(out, reg, base, NO_INDEX, 0, (int32_t)offset);
+}
+
+static inline void emit_not(struct out *out, enum reg reg)
+{
+	emit_rex_w(out, 0, reg);
+	emit_byte(out, OP_GROUP3);
+	emit_modrm(out, 3, 2, reg);
 }
 
 /* op reg, [base + displacement] */

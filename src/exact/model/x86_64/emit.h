@@ -11,7 +11,6 @@ enum more_opcodes {
 	OP_COMPARE = 0x3b,
 	OP_PUSH = 0x50,
 	OP_POP = 0x58,
-	OP_GROUP1_SHORT = 0x83,
 	OP_TEST_BYTE = 0x84,
 	OP_SHIFT = 0xc1,
 	OP_PREFETCH_TO_WRITE = 0x10d, /* with 1 for a register */

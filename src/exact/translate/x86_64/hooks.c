@@ -153,14 +153,17 @@ static void write_addition(struct writer *writer, enum reg base, const struct st
 	unsigned size = writer->cache->config.mode.counting == COUNT_DOWN ? 4 : 8;
 	struct out *out = &writer->out;
 	enum reg reg = base == R11 ? RCX : R11;
-	enum opcode opcode = step->amount == 1 ? OP_GROUP5 : OP_GROUP1;
+	unsigned amount_size = step->amount == 1 ? 0 : fits_8(step->amount) ? 1 : 4;
+	enum opcode opcode = !amount_size	? OP_GROUP5
+			     : amount_size == 1 ? OP_GROUP1_SHORT
+						: OP_GROUP1;
 
 	emit_in_area(out, size, flags_are_dead ? opcode : OP_LOAD, flags_are_dead ? 0 : reg, base,
 		     step->slot);
 	if (relocated)
 		note_relocation(writer, RELOCATE_BLOCK_SLOT);
 	if (flags_are_dead) {
-		emit_bytes(out, &step->amount, step->amount == 1 ? 0 : 4);
+		emit_bytes(out, &step->amount, amount_size);
 		return;
 	}
 	emit_lea(out, reg, reg, step->amount);
