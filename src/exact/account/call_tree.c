@@ -203,7 +203,7 @@ static void extend(struct task *task)
 		return;
 	*runtime_end(task) = MIN(end + HUGE_PAGE_SIZE, tree.end);
 	huge_pages_ahead(tree.area + end, tree.area + tree.end);
-	huge_pages_ahead(node_bucket(&tree, end, 0, 0), tree.area + tree.end);
+	huge_pages_ahead(node_bucket(&tree, end, HASH_MASK), tree.area + tree.end);
 }
 
 static void make_room(struct task *task, uint64_t pc)

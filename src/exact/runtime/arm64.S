@@ -175,12 +175,13 @@ hook:
 	ldr x1, [x4, FRAME_RETURN]
 find_node:	/* x2 is the caller's node, x1 the site and x3 the callee */
 	add x2, x18, x2
-	ldr w2, [x2, NODE_CONTEXT]
 	add w0, w3, w1, lsl 1
 	mov w16, NODE_HASH_FACTOR & 0xffff
 	movk w16, NODE_HASH_FACTOR >> 16, lsl 16
 	mul w0, w0, w16
-	lsr w0, w0, 32 - NODE_WINDOW_BITS
+	ldrh w16, [x2, NODE_IGNORED]
+	ldr w2, [x2, NODE_CONTEXT]
+	orr w0, w16, w0, lsr 32 - NODE_HASH_BITS
 	add w0, w0, w2, lsr NODE_BUCKET_SHIFT
 	and w0, w0, NODE_BUCKETS - 1
 	ldr w16, [x18, SLOT_BUCKETS]

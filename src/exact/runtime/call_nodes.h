@@ -18,19 +18,23 @@ struct call_node {
 	uint32_t parent;
 	uint32_t context; /* the parent of its children: itself, or an ancestor with its callee */
 	uint32_t sibling; /* the next in its bucket */
-	bool outermost;	  /* no ancestor has its callee */
-	uint16_t depth;	  /* how many ancestors it has, or at least NOTED_ANCESTORS */
+	uint16_t ignored; /* see node_bucket(). Where another is its context, this can be behind */
+	uint16_t depth : 15; /* how many ancestors it has, or at least NOTED_ANCESTORS */
+	bool outermost : 1;  /* no ancestor has its callee */
 	uint64_t calls;
 	uint64_t costs[NODE_LANES]; /* their sum is its own instructions */
 };
 
 #define NOTED_ANCESTORS 511
+#define ANCESTOR_HASH_BITS 12
 
 /* The way to the node that was given a child last. It lies just before the nodes. */
 struct ancestry {
 	uint32_t length;
 	uint32_t nodes[NOTED_ANCESTORS];
 	uint32_t callees[NOTED_ANCESTORS + 1]; /* their low halves */
+	/* By a callee's hash, the first ancestor that has it. If none has, this is any number. */
+	uint16_t firsts[1 << ANCESTOR_HASH_BITS];
 };
 
 #define BEFORE_NODES (sizeof(uint32_t) * NODE_BUCKETS + sizeof(struct ancestry))
@@ -52,17 +56,85 @@ static inline bool node_is_before(const struct call_nodes *tree, uint32_t offset
 	return offset >= tree->first && offset < later && offset % NODE_SIZE == 0;
 }
 
+#define HASH_MASK ((1u << NODE_HASH_BITS) - 1)
+#define FIRST_IGNORED (HASH_MASK & ~15u)
+#define WIDENING_BITS 2
+#define MOST_IN_BUCKET 2 /* of one node's children, until its window is the widest */
+
+static inline uint32_t node_hash(uint64_t site, uint64_t callee)
+{
+	return (uint32_t)(callee + 2 * site) * NODE_HASH_FACTOR >> (32 - NODE_HASH_BITS);
+}
+
 /*
  * A node's children have their buckets in a window that moves with it. Nodes that were made
- * together tend to be used together, and so share the CPU's cache lines here too.
+ * together tend to be used together, and so share the CPU's cache lines here too. Most have few
+ * children, so the bits of the hash that the parent has `ignored` are set.
  */
 static inline volatile uint32_t *node_bucket(const struct call_nodes *tree, uint32_t parent,
-					     uint64_t site, uint64_t callee)
+					     uint32_t hash)
 {
-	uint32_t hash = (uint32_t)(callee + 2 * site) * NODE_HASH_FACTOR;
-	uint32_t index = (parent >> NODE_BUCKET_SHIFT) + (hash >> (32 - NODE_WINDOW_BITS));
+	uint32_t index = (parent >> NODE_BUCKET_SHIFT) + hash;
 
 	return (volatile uint32_t *)(tree->area + tree->buckets) + index % NODE_BUCKETS;
+}
+
+static inline uint16_t node_ignored(const struct call_nodes *tree, uint32_t parent)
+{
+	return node_is_before(tree, parent, tree->end) ? call_node_at(tree, parent)->ignored : 0;
+}
+
+/* A bucket has its nodes from the latest to the earliest. */
+static inline void node_link(const struct call_nodes *tree, uint32_t offset)
+{
+	volatile struct call_node *node = call_node_at(tree, offset);
+	uint32_t parent = node->parent, later = tree->end, next;
+	volatile uint32_t *link = node_bucket(
+		tree, parent, node_hash(node->site, node->callee) | node_ignored(tree, parent));
+
+	for (; (next = *link) > offset && node_is_before(tree, next, later); later = next)
+		link = &call_node_at(tree, next)->sibling;
+	node->sibling = next;
+	*link = offset;
+}
+
+/* If the thread is stopped in here, some children are not found, and get twins. That does no harm.
+ */
+static inline void node_widen(const struct call_nodes *tree, uint32_t parent, uint16_t ignored)
+{
+	uint16_t fewer = (uint16_t)(ignored << WIDENING_BITS);
+
+	call_node_at(tree, parent)->ignored = fewer;
+	for (uint32_t hash = ignored; hash <= HASH_MASK; hash++) {
+		volatile uint32_t *link = node_bucket(tree, parent, hash);
+
+		for (uint32_t at, later = tree->end; node_is_before(tree, at = *link, later);
+		     later = at) {
+			volatile struct call_node *node = call_node_at(tree, at);
+
+			if (node->parent == parent &&
+			    (node_hash(node->site, node->callee) | fewer) != hash) {
+				*link = node->sibling;
+				node_link(tree, at);
+			} else {
+				link = &node->sibling;
+			}
+		}
+	}
+}
+
+static inline uint32_t ancestor_hash(uint32_t callee)
+{
+	return callee * NODE_HASH_FACTOR >> (32 - ANCESTOR_HASH_BITS);
+}
+
+/* Among the first `length`. */
+static inline bool ancestry_has_hash(const volatile struct ancestry *ancestry, uint32_t hash,
+				     uint32_t length)
+{
+	uint32_t first = ancestry->firsts[hash];
+
+	return first < length && ancestor_hash(ancestry->callees[first]) == hash;
 }
 
 /* Makes it end at that node. It is true at any moment, since the thread can be stopped. */
@@ -78,6 +150,12 @@ static inline void ancestry_move(const struct call_nodes *tree, volatile struct 
 		ancestry->nodes[kept - 1] = at;
 		ancestry->callees[kept - 1] = (uint32_t)call_node_at(tree, at)->callee;
 		at = call_node_at(tree, at)->parent;
+	}
+	for (; kept < length; kept++) {
+		uint32_t hash = ancestor_hash(ancestry->callees[kept]);
+
+		if (!ancestry_has_hash(ancestry, hash, kept))
+			ancestry->firsts[hash] = (uint16_t)kept;
 	}
 	ancestry->length = length;
 }
@@ -95,6 +173,8 @@ static inline bool node_may_recurse(const struct call_nodes *tree, volatile stru
 	if (depth >= NOTED_ANCESTORS)
 		return true;
 	ancestry_move(tree, ancestry, parent, depth);
+	if (!ancestry_has_hash(ancestry, ancestor_hash(callee), depth))
+		return false;
 	while (depth && ancestry->callees[depth - 1] != callee)
 		depth--;
 	return depth;
@@ -132,31 +212,37 @@ static inline void node_fold(const struct call_nodes *tree, uint32_t offset)
 static inline uint32_t node_get(const struct call_nodes *tree, uint32_t parent, uint64_t site,
 				uint64_t callee)
 {
-	volatile uint32_t *bucket = node_bucket(tree, parent, site, callee);
 	volatile uint32_t *used = (volatile uint32_t *)(tree->area + SLOT_USED);
-	uint32_t offset = *used;
+	uint16_t ignored = node_ignored(tree, parent);
+	uint32_t offset = *used, siblings = 0;
 
 	if (!node_is_before(tree, offset, tree->end))
 		return 0;
-	for (uint32_t at = *bucket, later = offset; node_is_before(tree, at, later);) {
+	uint32_t at = *node_bucket(tree, parent, node_hash(site, callee) | ignored);
+	for (uint32_t later = offset; node_is_before(tree, at, later);) {
 		const volatile struct call_node *node = call_node_at(tree, at);
 
 		if (node->parent == parent && node->site == site && node->callee == callee)
 			return at;
+		siblings += node->parent == parent;
 		later = at;
 		at = node->sibling;
 	}
+	if (siblings >= MOST_IN_BUCKET && ignored)
+		node_widen(tree, parent, ignored);
 	*used = offset + NODE_SIZE;
 	volatile struct call_node *node = call_node_at(tree, offset);
 	node->callee = callee;
 	node->site = site;
 	node->parent = parent;
-	node->sibling = *bucket;
+	node->ignored = FIRST_IGNORED;
 	node_fold(tree, offset);
-	return *bucket = offset;
+	node_link(tree, offset);
+	return offset;
 }
 
 _Static_assert(sizeof(struct call_node) == NODE_SIZE &&
+		       offsetof(struct call_node, ignored) == NODE_IGNORED &&
 		       offsetof(struct call_node, calls) == NODE_CALLS,
 	       "the assembler knows these");
 _Static_assert(sizeof(struct ancestry) % NODE_SIZE == 0, "the nodes stay aligned");

@@ -58,7 +58,7 @@ static bool make_node(char *area)
 	const struct area_parts *parts = parts_of(area);
 	const struct call_nodes tree = { area, parts->buckets, parts->nodes, parts->end };
 	bool called = *area32(area, SLOT_CONTEXT) == NODE_PENDING;
-	const volatile struct call_node *caller = call_node_at(
+	volatile struct call_node *caller = call_node_at(
 		&tree, called ? top_frame(area)->context : *area32(area, SLOT_CONTEXT));
 
 	*area64(area, SLOT_RESUME) = (uintptr_t)runtime_enter_function;
@@ -68,9 +68,12 @@ static bool make_node(char *area)
 	if (!called && top_frame(area)->address != frame_here(area) && !runtime_follow_move(area) &&
 	    !push_missing_frame(area, &tree, caller->callee + 1))
 		return false;
-	return node_get(&tree, caller->context,
-			called ? top_frame(area)->return_pc : caller->callee + 1,
-			*area64(area, SLOT_CALLEE));
+	bool has_node = node_get(&tree, caller->context,
+				 called ? top_frame(area)->return_pc : caller->callee + 1,
+				 *area64(area, SLOT_CALLEE));
+
+	caller->ignored = node_ignored(&tree, caller->context);
+	return has_node;
 }
 
 static void add_due_block(char *area, uint64_t clock)

@@ -36,6 +36,7 @@
 #define NODE_PARENT 16
 #define NODE_CONTEXT 20
 #define NODE_SIBLING 24
+#define NODE_IGNORED 28
 #define NODE_CALLS 32
 #define NODE_COSTS 40
 #define NODE_LANES 3
@@ -44,7 +45,7 @@
 #define NODES_SIZE (32 << 20)
 #define NODE_BUCKET_SHIFT 4 /* four buckets for each node */
 #define NODE_BUCKETS (NODES_SIZE >> NODE_BUCKET_SHIFT)
-#define NODE_WINDOW_BITS 10
+#define NODE_HASH_BITS 16
 
 #ifndef __ASSEMBLER__
 #include <stdbool.h>

@@ -195,11 +195,12 @@ hook:
 	mov edx, gs:[rcx + FRAME_CONTEXT]
 	mov rcx, gs:[rcx + FRAME_RETURN]
 find_node:	/* edx is the caller's node, and rcx the site */
-	mov edx, gs:[rdx + NODE_CONTEXT]
 	mov eax, gs:[SLOT_CALLEE]
 	lea eax, [rax + 2 * rcx]
 	imul eax, eax, NODE_HASH_FACTOR
-	shr eax, 32 - NODE_WINDOW_BITS
+	shr eax, 32 - NODE_HASH_BITS
+	or ax, gs:[rdx + NODE_IGNORED]
+	mov edx, gs:[rdx + NODE_CONTEXT]
 	shl eax, NODE_BUCKET_SHIFT
 	add eax, edx
 	shr eax, NODE_BUCKET_SHIFT - 2
