@@ -1,18 +1,45 @@
 /*
- * A RECORD_CALL is stored as a sample of an event of its own, so that perf shows who calls what,
- * and how often: the address is the callee's, the period the calls, and the chain has the call's
- * site. The raw data are 32 bits of flags, the id, the parent's id and the costs.
+ * A call graph is stored as samples of an event of its own. Some have its nodes, packed in their
+ * raw data. The others are for perf, and tell how often each site has called each function.
+ * docs/format.md has the layout.
  */
 #pragma once
 
 #include "base/cursor.h"
+#include "base/map.h"
 #include "perfdata/bytes.h"
 
 #define CALLS_EVENT_NAME "calls"
 
 /* The attributes of that event, from those of the one whose costs come first. */
 struct perf_event_attr calls_attr(struct perf_event_attr attr);
-/* What follows the origin in such a sample. */
-void calls_encode(const struct record_call *call, byte_list *out);
-/* Turns such a sample into the RECORD_CALL. `sample` is what it was read from. */
-struct error *calls_decode(const struct cursor *sample, struct record *record);
+
+struct call_sum {
+	uint64_t callee, site, calls;
+};
+
+/* All zeros is a new one. */
+struct calls_encoder {
+	VEC(struct call_sum) sums;
+	struct map numbers; /* of the sums, from 1, by a hash */
+	byte_list raw;
+};
+
+void calls_encoder_free(struct calls_encoder *encoder);
+/*
+ * Appends one sample, of nodes that it takes off the start of the run and adds to the sums. If the
+ * run is empty, the sample is one of the sums, which it takes off instead.
+ */
+void calls_encode(struct calls_encoder *encoder, const struct perfdata_event *event,
+		  struct call_run *run, byte_list *out);
+
+/* Each node's `costs` is NULL. They lie one after another in the second list. */
+struct decoded_calls {
+	VEC(struct record_call) nodes;
+	VEC(uint64_t) costs;
+};
+
+void decoded_calls_free(struct decoded_calls *calls);
+/* Replaces `calls` with a sample's nodes, which may be none. `body` is what it was read from. */
+struct error *calls_decode(const struct cursor *body, const struct record *record,
+			   struct decoded_calls *calls);

@@ -1,6 +1,5 @@
 #include "perfdata/decode.h"
 
-#include "perfdata/calls.h"
 #include "perfdata/format.h"
 
 #include <inttypes.h>
@@ -222,11 +221,7 @@ struct error *decode_record(const struct catalog *catalog, const struct perf_eve
 	const struct perf_event_attr *attr = &event->attr;
 	if (kind->type == RECORD_SAMPLE) {
 		record->sample.exact_ip = header->misc & PERF_RECORD_MISC_EXACT_IP;
-		TRY(decode_sample(event, body, out));
-		if (event->method != SAMPLING_EXACT_CALLS)
-			return NULL;
-		out->counts.count = 0;
-		return calls_decode(body, record);
+		return decode_sample(event, body, out);
 	}
 	if (attr->sample_id_all)
 		TRY(read_trailer(attr->sample_type, body, out));

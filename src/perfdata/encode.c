@@ -1,7 +1,5 @@
 #include "perfdata/encode.h"
 
-#include "perfdata/calls.h"
-
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
@@ -41,6 +39,17 @@ static void put_origin(uint64_t type, const struct record *record, byte_list *ou
 		put_pair(out, MAX(record->cpu, 0), 0);
 }
 
+/* Its size takes in the zeros that end it on a whole word. */
+static void put_raw(const struct record_sample *sample, byte_list *out)
+{
+	size_t start = out->count;
+
+	put_u32(out,
+		ALIGN_UP(sizeof(uint32_t) + sample->raw_size, sizeof(uint64_t)) - sizeof(uint32_t));
+	put_bytes(out, sample->raw, sample->raw_size);
+	put_padding(out, start, sizeof(uint64_t));
+}
+
 static void put_user_state(uint64_t type, const struct record_sample *sample, byte_list *out)
 {
 	const struct sample_registers *registers = &sample->user_registers;
@@ -66,16 +75,14 @@ static void put_sample(const struct perfdata_event *event, const struct record *
 
 	if (type & PERF_SAMPLE_IDENTIFIER)
 		put_u64(out, event->ids.items[0]);
-	put_u64(out, record->type == RECORD_CALL ? record->call.callee : record->sample.ip);
+	put_u64(out, record->sample.ip);
 	put_origin(type, record, out);
-	if (record->type == RECORD_CALL) {
-		calls_encode(&record->call, out);
-		return;
-	}
 	if (type & PERF_SAMPLE_PERIOD)
 		put_u64(out, record->sample.period);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		put_callchain(&record->sample, out);
+	if (type & PERF_SAMPLE_RAW)
+		put_raw(&record->sample, out);
 	put_user_state(type, &record->sample, out);
 }
 
@@ -126,7 +133,6 @@ static const struct {
 	[RECORD_EXIT] = { PERF_RECORD_EXIT, put_task },
 	[RECORD_SWITCH] = { PERF_RECORD_SWITCH, NULL },
 	[RECORD_LOST] = { PERF_RECORD_LOST, put_lost },
-	[RECORD_CALL] = { PERF_RECORD_SAMPLE, NULL },
 };
 
 static uint16_t misc_of(const struct record *record)

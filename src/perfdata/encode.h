@@ -8,7 +8,8 @@
 
 /*
  * Appends the record as one of this event's. A sample may have no more than an identifier, an
- * address, a task, a time, a CPU, a period, a call chain, and the user's registers and stack.
+ * address, a task, a time, a CPU, a period, a call chain, raw data, and the user's registers and
+ * stack.
  */
 void encode_record(const struct perfdata_event *event, const struct record *record, byte_list *out);
 

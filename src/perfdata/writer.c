@@ -1,6 +1,7 @@
 #include "perfdata/writer.h"
 
 #include "perfdata/backlog.h"
+#include "perfdata/calls.h"
 #include "perfdata/commands.h"
 #include "perfdata/compress.h"
 #include "perfdata/decode.h"
@@ -28,7 +29,8 @@ struct perfdata_writer {
 	struct file_header header;
 	ZSTD_CStream *zstd;
 	byte_list packed, encoded, waiting; /* whole records */
-	uint64_t bytes_taken;		    /* before compression */
+	struct calls_encoder calls;
+	uint64_t bytes_taken; /* before compression */
 	bool round_is_open, compress_if_large;
 	struct written_event *events;
 	struct written_totals totals;
@@ -98,7 +100,7 @@ static struct error *write_chunk(void *context, byte_list *records, bool ends_ro
 	return write_data(writer, out);
 }
 
-/* A call graph is mostly nodes, whose ids match nothing in an earlier process. */
+/* To reach far in a call graph would save a fifth of its size, in three times the time. */
 static void begin_compressing(struct perfdata_writer *writer)
 {
 	struct perfdata_info *info = &writer->catalog.info;
@@ -120,6 +122,11 @@ static struct error *flush(struct perfdata_writer *writer, bool ends_round)
 		return write_chunk(writer, &writer->waiting, ends_round);
 	backlog_add(writer->backlog, &writer->waiting, ends_round);
 	return backlog_take_error(writer->backlog);
+}
+
+static struct error *flush_if_full(struct perfdata_writer *writer, bool ends_round)
+{
+	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, ends_round);
 }
 
 struct error *perfdata_end_round(struct perfdata_writer *writer)
@@ -205,7 +212,7 @@ struct error *perfdata_put_raw(struct perfdata_writer *writer,
 			       const struct perf_event_header *record)
 {
 	TRY(store(writer, record));
-	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, false);
+	return flush_if_full(writer, false);
 }
 
 bool perfdata_decode(const struct perfdata_writer *writer, const struct perf_event_header *raw,
@@ -227,8 +234,7 @@ static struct error *store_decoded(struct perfdata_writer *writer, const struct 
 {
 	const struct perfdata_event *event = &writer->catalog.info.events.items[record->event];
 
-	if ((record->type == RECORD_SAMPLE || record->type == RECORD_CALL) &&
-	    perfdata_event_is_complete(event)) {
+	if (record->type == RECORD_SAMPLE && perfdata_event_is_complete(event)) {
 		encode_record(event, record, &writer->waiting);
 		count(writer, record);
 		return observe(writer, record);
@@ -242,7 +248,7 @@ static struct error *put_encoded(struct perfdata_writer *writer, const struct re
 				 bool may_end_round)
 {
 	TRY(store_decoded(writer, record));
-	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, may_end_round);
+	return flush_if_full(writer, may_end_round);
 }
 
 static struct error *put(struct record_sink *sink, const struct record *record)
@@ -262,7 +268,21 @@ static struct error *put_run(struct record_sink *sink, const struct sample_run *
 	writer->round_is_open = true;
 	if (writer->observer)
 		TRY(sink_put_run(writer->observer, run));
-	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, true);
+	return flush_if_full(writer, true);
+}
+
+static struct error *put_calls(struct record_sink *sink, const struct call_run *run)
+{
+	struct perfdata_writer *writer = (struct perfdata_writer *)sink;
+	const struct perfdata_event *event = &writer->catalog.info.events.items[run->shared.event];
+
+	for (struct call_run rest = *run;
+	     rest.count || (run->is_last && writer->calls.sums.count);) {
+		calls_encode(&writer->calls, event, &rest, &writer->waiting);
+		writer->round_is_open = true;
+		TRY(flush_if_full(writer, true));
+	}
+	return writer->observer ? sink_put_calls(writer->observer, run) : NULL;
 }
 
 struct error *perfdata_put_decoded(struct perfdata_writer *writer, const struct record *record)
@@ -275,7 +295,7 @@ struct error *perfdata_put_command(struct perfdata_writer *writer,
 {
 	commands_write(&writer->catalog.info, command, &writer->waiting);
 	writer->round_is_open = true;
-	return writer->waiting.count < FLUSH_SIZE ? NULL : flush(writer, false);
+	return flush_if_full(writer, false);
 }
 
 struct record_sink *perfdata_sink(struct perfdata_writer *writer)
@@ -292,7 +312,7 @@ struct error *perfdata_create(const char *path, int zstd_level, struct perfdata_
 		perfdata_destroy(writer);
 		return error;
 	}
-	writer->sink = (struct record_sink){ put, put_run };
+	writer->sink = (struct record_sink){ put, put_run, put_calls };
 	writer->zstd = zstd_level ? compress_create(zstd_level) : NULL;
 	writer->catalog.info.compressed = zstd_level;
 	writer->catalog.info.compression_level = zstd_level;
@@ -308,6 +328,7 @@ void perfdata_destroy(struct perfdata_writer *writer)
 	destination_close(&writer->to);
 	catalog_free(&writer->catalog);
 	ZSTD_freeCStream(writer->zstd);
+	calls_encoder_free(&writer->calls);
 	VEC_FREE(&writer->encoded);
 	VEC_FREE(&writer->waiting);
 	VEC_FREE(&writer->packed);

@@ -49,7 +49,7 @@ struct profile *profile_create(const struct perfdata_info *info,
 {
 	struct profile *profile = NEW(struct profile);
 
-	profile->sink = (struct record_sink){ put, put_run };
+	profile->sink = (struct record_sink){ .put = put, .put_run = put_run };
 	profile->options = *options;
 	profile->info = info;
 	profile->tasks = tasks_create();

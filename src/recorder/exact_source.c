@@ -207,6 +207,20 @@ static struct error *put_run(struct record_sink *sink, const struct sample_run *
 	return NULL;
 }
 
+static struct error *put_calls(struct record_sink *sink, const struct call_run *run)
+{
+	struct exact_source *exact = source_of(sink);
+	struct call_run timed = *run;
+
+	pthread_mutex_lock(&exact->lock);
+	timed.shared.time = time_of(exact, &run->shared);
+	if (can_write(exact))
+		note_outcome(exact,
+			     sink_put_calls(perfdata_sink(exact->recording->writer), &timed));
+	pthread_mutex_unlock(&exact->lock);
+	return NULL;
+}
+
 /* Each flush writes every address that has run since the last, so they grow rarer. */
 static void flush_when_due(struct exact_source *exact)
 {
@@ -336,7 +350,7 @@ struct error *record_exact_start(struct recording *recording, struct record_sour
 	struct exact_source *exact = NEW(struct exact_source);
 
 	*exact = (struct exact_source){ .source = { -1, drain, NULL, finish, destroy },
-					.sink = { put, put_run },
+					.sink = { put, put_run, put_calls },
 					.recording = recording,
 					.lock = PTHREAD_MUTEX_INITIALIZER,
 					.began = monotonic_ns(),

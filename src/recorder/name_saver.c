@@ -144,10 +144,6 @@ static struct error *put(struct record_sink *sink, const struct record *record)
 	if (record->type == RECORD_MMAP && record->mode == MODE_USER &&
 	    record->mmap.protection & PROT_EXEC && record->mmap.path[0] == '/')
 		add_mapping(name_saver, record);
-	if (record->type == RECORD_CALL) {
-		mark(name_saver, record->call.callee);
-		mark(name_saver, record->call.site);
-	}
 	if (record->type != RECORD_SAMPLE) {
 		jit_watcher_put(name_saver->jit_watcher, record);
 		return NULL;
@@ -166,11 +162,20 @@ static struct error *put_run(struct record_sink *sink, const struct sample_run *
 	return NULL;
 }
 
+static struct error *put_calls(struct record_sink *sink, const struct call_run *run)
+{
+	for (size_t i = 0; i < run->count; i++) {
+		mark((struct name_saver *)sink, run->calls[i].callee);
+		mark((struct name_saver *)sink, run->calls[i].site);
+	}
+	return NULL;
+}
+
 struct name_saver *name_saver_create(bool runtime_names)
 {
 	struct name_saver *name_saver = NEW(struct name_saver);
 
-	name_saver->sink = (struct record_sink){ put, put_run };
+	name_saver->sink = (struct record_sink){ put, put_run, put_calls };
 	name_saver->jit_watcher = jit_watcher_create();
 	name_saver->runtime_names = runtime_names;
 	clock_gettime(CLOCK_REALTIME, &name_saver->began);

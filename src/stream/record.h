@@ -160,11 +160,20 @@ struct sample_run {
 	size_t count;
 };
 
+/* The same for the nodes of a call graph, which differ only in their `call`. */
+struct call_run {
+	struct record shared;
+	const struct record_call *calls;
+	size_t count;
+	bool is_last; /* else the next that the sink gets is a run of the same thread */
+};
+
 /* Whatever takes records. Embed it as the first member. After an error, send nothing more. */
 struct record_sink {
 	struct error *(*put)(struct record_sink *sink, const struct record *record);
-	/* May be NULL. */
+	/* These may be NULL. A sink that has the second gets no RECORD_CALL by put(). */
 	struct error *(*put_run)(struct record_sink *sink, const struct sample_run *run);
+	struct error *(*put_calls)(struct record_sink *sink, const struct call_run *run);
 };
 
 static inline struct error *sink_put_run(struct record_sink *sink, const struct sample_run *run)
@@ -177,6 +186,19 @@ static inline struct error *sink_put_run(struct record_sink *sink, const struct 
 		sample.sample.ip = run->sums[i].ip;
 		sample.sample.period = run->sums[i].period;
 		TRY(sink->put(sink, &sample));
+	}
+	return NULL;
+}
+
+static inline struct error *sink_put_calls(struct record_sink *sink, const struct call_run *run)
+{
+	if (sink->put_calls)
+		return sink->put_calls(sink, run);
+	struct record node = run->shared;
+
+	for (size_t i = 0; i < run->count; i++) {
+		node.call = run->calls[i];
+		TRY(sink->put(sink, &node));
 	}
 	return NULL;
 }

@@ -7,6 +7,7 @@ unit_tests = [
   'host/quota',
   'kernel/user_page',
   'measure/stat',
+  'perfdata/calls',
   'perfdata/perfdata',
   'scope/symbol_name',
   'stream/tasks',
@@ -16,7 +17,7 @@ if get_option('analysis')
   unit_tests += ['elf/symtab', 'profile/tree']
 endif
 if machine != '' and get_option('analysis')
-  unit_tests += 'exact/spinner'
+  unit_tests += ['exact/call_nodes', 'exact/spinner']
 endif
 
 cmocka = dependency('cmocka')

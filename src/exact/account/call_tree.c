@@ -34,14 +34,14 @@ static uint32_t *runtime_end(const struct task *task)
 }
 
 /* For what is no node, the one that stands for a pending call. Its context is none. */
-static volatile struct call_node *node_of(const struct task *task, uint32_t offset)
+static inline volatile struct call_node *node_of(const struct task *task, uint32_t offset)
 {
 	const struct call_nodes tree = nodes_of(task);
 
 	return call_node_at(&tree, node_is_before(&tree, offset, tree.end) ? offset : NODE_PENDING);
 }
 
-static struct known_node *known_of(struct task *task, uint32_t offset)
+static inline struct known_node *known_of(struct task *task, uint32_t offset)
 {
 	struct tree_notes *notes = &task->account.tree;
 	size_t number = (offset - task->space->parts.nodes) / NODE_SIZE;
@@ -54,8 +54,8 @@ static struct known_node *known_of(struct task *task, uint32_t offset)
 typedef VEC(uint32_t) node_list;
 
 /* The node and its ancestors, up to the first that `is_done`. The outermost comes last. */
-static node_list path_of(struct task *task, uint32_t offset,
-			 bool (*is_done)(const struct known_node *))
+static inline node_list path_of(struct task *task, uint32_t offset,
+				bool (*is_done)(const struct known_node *))
 {
 	const struct call_nodes tree = nodes_of(task);
 	node_list path = { 0 };
@@ -290,31 +290,30 @@ bool call_tree_in_scope(struct task *task, uint32_t offset)
 
 /* These are large, and a tree has up to half a million nodes, so they are used again. */
 struct harvest {
-	struct record record;
+	struct gathered_calls calls;
 	struct costs costs;
 	bool has_logged_costs; /* else all are 0 but the instructions */
 };
 
-static void tell(struct task *task, struct record *record, uint32_t offset, uint64_t calls,
+static void tell(struct task *task, struct harvest *harvest, uint32_t offset, uint64_t calls,
 		 const struct costs *costs)
 {
 	const volatile struct call_node *node = node_of(task, offset);
 	uint64_t serial = task->account.tree.serial << 32, site = node->site;
 	uint32_t parent = node->parent;
 	bool is_tail = parent && site == node_of(task, parent)->callee + 1;
-	struct record_call *call = &record->call;
+	struct record_call *call = records_add_call(task, &harvest->calls, costs);
 
-	*call = (struct record_call){ .id = serial | offset,
-				      .callee = node->callee,
-				      .calls = calls,
-				      .cut = !parent && site >= SITE_NOT_SEEN };
+	call->id = serial | offset / NODE_SIZE;
+	call->callee = node->callee;
+	call->calls = calls;
+	call->cut = !parent && site >= SITE_NOT_SEEN;
 	if (parent && !(is_tail && is_root_at(node_of(task, parent), SITE_LEAP))) {
-		call->parent = serial | parent;
+		call->parent = serial | parent / NODE_SIZE;
 		call->site = site;
 		call->tail = is_tail;
 	}
 	known_of(task, offset)->is_told = true;
-	records_call(task, record, costs);
 }
 
 static bool is_told(const struct known_node *node)
@@ -365,7 +364,8 @@ void call_tree_harvest(struct task *task, bool collecting)
 			continue;
 		AUTO(vec_guard) node_list callers = path_of(task, node->parent, is_told);
 		while (callers.count)
-			tell(task, &harvest.record, VEC_POP(&callers), 0, &none);
-		tell(task, &harvest.record, at, calls, &harvest.costs);
+			tell(task, &harvest, VEC_POP(&callers), 0, &none);
+		tell(task, &harvest, at, calls, &harvest.costs);
 	}
+	records_end_calls(task, &harvest.calls);
 }

@@ -107,18 +107,39 @@ static uint64_t count_of(const struct exact_options *options, size_t event,
 			       : costs->of[COST_INSTRUCTIONS];
 }
 
-void records_call(struct task *task, struct record *record, const struct costs *costs)
+static void put_calls(struct task *task, struct gathered_calls *calls, bool is_last)
+{
+	struct call_run run = { { RECORD_CALL, .event = MAX(task->exact->options.event_count, 1),
+				  .time = task->account.summed_at },
+				calls->items,
+				calls->count,
+				is_last };
+	struct record_sink *sink = address(task, &run.shared);
+
+	calls->count = 0;
+	if (sink && run.count)
+		check(task->exact, sink_put_calls(sink, &run));
+}
+
+struct record_call *records_add_call(struct task *task, struct gathered_calls *calls,
+				     const struct costs *costs)
 {
 	struct exact *exact = task->exact;
+	size_t events = MAX(exact->options.event_count, 1);
 
-	record->type = RECORD_CALL;
-	record->event = record->call.cost_count = MAX(exact->options.event_count, 1);
-	record->time = task->account.summed_at;
-	exact->results.call_costs.count = 0;
-	for (size_t i = 0; i < record->event; i++)
-		VEC_PUSH(&exact->results.call_costs, count_of(&exact->options, i, costs));
-	record->call.costs = exact->results.call_costs.items;
-	put(task, record);
+	if (calls->count == ARRAY_SIZE(calls->items))
+		put_calls(task, calls, false);
+	VEC_RESERVE(&exact->results.call_costs, ARRAY_SIZE(calls->items) * events);
+	uint64_t *counts = exact->results.call_costs.items + calls->count * events;
+	for (size_t i = 0; i < events; i++)
+		counts[i] = count_of(&exact->options, i, costs);
+	calls->items[calls->count] = (struct record_call){ .costs = counts, .cost_count = events };
+	return &calls->items[calls->count++];
+}
+
+void records_end_calls(struct task *task, struct gathered_calls *calls)
+{
+	put_calls(task, calls, true);
 }
 
 void records_instructions(struct task *task, struct instruction_sums *sums)

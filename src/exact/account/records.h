@@ -9,7 +9,7 @@ void records_comm(struct task *task, bool exec);
 void records_fork(struct task *child, const struct task *parent);
 void records_exit(struct task *task);
 void records_mapping(struct space *space, const struct vma *vma);
-/* Before records_costs(), records_call() and records_instructions(), which share this time. */
+/* Before records_costs(), records_add_call() and records_instructions(), which share this time. */
 void records_begin_sums(struct task *task);
 /* A sample for each of the profile's events that has a share in the costs. */
 void records_costs(struct task *task, uint64_t pc, const struct costs *costs);
@@ -17,8 +17,16 @@ void records_sample(struct task *task, uint64_t pc, uint64_t period, const uint6
 		    size_t depth);
 /* See exact_options.names_by_time. */
 bool records_need_true_times(const struct task *task);
-/* Fills in all of `record` but its call, and that call's costs. The results are locked. */
-void records_call(struct task *task, struct record *record, const struct costs *costs);
+
+struct gathered_calls {
+	size_t count;
+	struct record_call items[256];
+};
+
+/* The caller fills in all but the costs. The results stay locked until records_end_calls(). */
+struct record_call *records_add_call(struct task *task, struct gathered_calls *calls,
+				     const struct costs *costs);
+void records_end_calls(struct task *task, struct gathered_calls *calls);
 
 /* How often each ran. */
 struct instruction_sums {

@@ -64,7 +64,7 @@ struct results {
 	part_list undumped;	  /* of ended threads */
 	struct interner contexts; /* see call_tree_export() */
 	uint64_t trees;		  /* how many there have been */
-	VEC(uint64_t) call_costs; /* of the record that is being made */
+	VEC(uint64_t) call_costs; /* room for those of struct gathered_calls */
 	struct mix mix;
 	VEC(struct exact_total) mix_rows;
 	bool sink_failed;

@@ -1,5 +1,6 @@
 #include "perfdata/read/reader.h"
 
+#include "perfdata/calls.h"
 #include "perfdata/decode.h"
 #include "perfdata/features.h"
 #include "perfdata/kept.h"
@@ -16,8 +17,9 @@
 /* A record that waits for its turn, with the bytes that it points into. */
 struct held {
 	struct decoded decoded;
-	const struct address_sum *sums; /* of the samples that are still to follow it in a run */
-	size_t sum_count;
+	const struct address_sum *sums;	 /* of the samples that are still to follow it in a run */
+	const struct record_call *calls; /* or the nodes that are */
+	size_t sum_count, call_count;
 	uint64_t body[];
 };
 
@@ -28,6 +30,7 @@ struct perfdata_reader {
 	struct order order;
 	struct pool pool; /* of the held records */
 	struct held *current;
+	struct decoded_calls calls;
 	struct map last_count; /* by event id, for samples that carry counts */
 	struct perfdata_totals totals;
 	uint64_t lost, lost_restated;
@@ -127,10 +130,34 @@ static struct held *with_run(struct perfdata_reader *reader, struct held *sample
 		return sample;
 	struct held *held = pool_take(&reader->pool, sizeof(*held) + count * sizeof(*sums));
 
-	*held = (struct held){ sample->decoded, memcpy(held->body, sums, count * sizeof(*sums)),
-			       count };
+	*held = (struct held){ sample->decoded, .sums = (void *)held->body, .sum_count = count };
+	memcpy(held->body, sums, count * sizeof(*sums));
 	pool_give_back(&reader->pool, sample);
 	stream_skip_buffered(stream, count * header->size);
+	return held;
+}
+
+/* Gives what to hold in the sample's place, and its size: the nodes in `reader->calls`. */
+static struct held *with_calls(struct perfdata_reader *reader, struct held *sample, size_t *size)
+{
+	const struct decoded_calls *calls = &reader->calls;
+	size_t nodes_size = calls->nodes.count * sizeof(*calls->nodes.items);
+	size_t costs_size = calls->costs.count * sizeof(*calls->costs.items);
+	struct held *held = pool_take(&reader->pool, sizeof(*held) + nodes_size + costs_size);
+	struct record_call *nodes = (void *)held->body;
+	uint64_t *costs = mempcpy(nodes, calls->nodes.items, nodes_size);
+
+	if (costs_size)
+		memcpy(costs, calls->costs.items, costs_size);
+	for (size_t i = 0; i < calls->nodes.count; i++)
+		nodes[i].costs = costs + i * nodes[i].cost_count;
+	*held = (struct held){ { sample->decoded.record, .timed = sample->decoded.timed },
+			       .calls = nodes + 1,
+			       .call_count = calls->nodes.count - 1 };
+	held->decoded.record.type = RECORD_CALL;
+	held->decoded.record.call = *nodes;
+	pool_give_back(&reader->pool, sample);
+	*size = nodes_size + costs_size;
 	return held;
 }
 
@@ -143,12 +170,18 @@ static struct error *hold(struct perfdata_reader *reader, const struct raw_recor
 	body.swapped = raw->body.swapped;
 	memcpy(held->body, raw->body.at, size);
 	struct error *error = decode_record(&reader->catalog, &raw->header, &body, &held->decoded);
-	if (error) {
+	bool is_sample = !error && raw->header.type == PERF_RECORD_SAMPLE;
+	bool has_calls = is_sample && event_of(reader, held)->method == SAMPLING_EXACT_CALLS;
+	if (has_calls)
+		error = calls_decode(&body, &held->decoded.record, &reader->calls);
+	if (error || (has_calls && !reader->calls.nodes.count)) {
 		pool_give_back(&reader->pool, held);
 		return error;
 	}
-	held->sum_count = 0;
-	if (raw->header.type == PERF_RECORD_SAMPLE && run_is_possible(event_of(reader, held)))
+	held->sum_count = held->call_count = 0;
+	if (has_calls)
+		held = with_calls(reader, held, &size);
+	else if (is_sample && run_is_possible(event_of(reader, held)))
 		held = with_run(reader, held, &raw->header);
 	uint64_t time = held->decoded.timed ? held->decoded.record.time : reader->order.newest;
 	reader->substreams.current->time = time = time == UINT64_MAX ? 0 : time;
@@ -288,6 +321,7 @@ void perfdata_close(struct perfdata_reader *reader)
 	pool_free(&reader->pool);
 	order_free(&reader->order);
 	map_free(&reader->last_count);
+	decoded_calls_free(&reader->calls);
 	catalog_free(&reader->catalog);
 	substreams_close_all(&reader->substreams);
 	error_destroy(reader->first_skipped);
@@ -380,6 +414,11 @@ static bool take_next(struct perfdata_reader *reader)
 
 static bool next_in_run(struct held *held)
 {
+	if (held->call_count) {
+		held->decoded.record.call = *held->calls++;
+		held->call_count--;
+		return true;
+	}
 	if (!held->sum_count)
 		return false;
 	held->decoded.record.sample.ip = held->sums->ip;
