@@ -58,6 +58,12 @@ struct exact_options {
 	bool (*names_by_time)(struct record_sink *sink, pid_t pid);
 };
 
+/* How many events a profile has, beside that of its calls. */
+static inline size_t exact_event_count(const struct exact_options *options)
+{
+	return options->event_count ?: 1;
+}
+
 struct exact_thread {
 	pid_t pid, tid;
 	char comm[16];

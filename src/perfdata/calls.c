@@ -182,3 +182,21 @@ struct error *calls_decode(const struct cursor *body, const struct record *recor
 	}
 	return NULL;
 }
+
+size_t decoded_calls_size(const struct decoded_calls *calls)
+{
+	return calls->nodes.count * sizeof(*calls->nodes.items) +
+	       calls->costs.count * sizeof(*calls->costs.items);
+}
+
+void decoded_calls_copy(const struct decoded_calls *calls, struct record_call *nodes)
+{
+	uint64_t *costs = (void *)(nodes + calls->nodes.count);
+
+	for (size_t i = 0; i < calls->nodes.count; i++) {
+		nodes[i] = calls->nodes.items[i];
+		nodes[i].costs = costs + i * nodes[i].cost_count;
+	}
+	if (calls->costs.count)
+		memcpy(costs, calls->costs.items, calls->costs.count * sizeof(*costs));
+}

@@ -33,7 +33,7 @@ void calls_encoder_free(struct calls_encoder *encoder);
 void calls_encode(struct calls_encoder *encoder, const struct perfdata_event *event,
 		  struct call_run *run, byte_list *out);
 
-/* Each node's `costs` is NULL. They lie one after another in the second list. */
+/* Room to decode in. The nodes are whole only in a copy. */
 struct decoded_calls {
 	VEC(struct record_call) nodes;
 	VEC(uint64_t) costs;
@@ -43,3 +43,7 @@ void decoded_calls_free(struct decoded_calls *calls);
 /* Replaces `calls` with a sample's nodes, which may be none. `body` is what it was read from. */
 struct error *calls_decode(const struct cursor *body, const struct record *record,
 			   struct decoded_calls *calls);
+/* The bytes that a copy takes. */
+size_t decoded_calls_size(const struct decoded_calls *calls);
+/* The nodes' costs follow them. */
+void decoded_calls_copy(const struct decoded_calls *calls, struct record_call *nodes);

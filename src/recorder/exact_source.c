@@ -90,7 +90,7 @@ static struct perf_event_attr attr_of(const struct exact_options *options)
 
 static struct error *add_calls_event(struct exact_source *exact)
 {
-	uint64_t id = MAX(exact->options.event_count, 1) + 1;
+	uint64_t id = exact_event_count(&exact->options) + 1;
 	char name[] = CALLS_EVENT_NAME;
 
 	return perfdata_add_event(

@@ -61,15 +61,12 @@ static struct error *decode(const byte_list *sample, struct decoded *decoded,
 	return calls_decode(&body, &decoded->record, calls);
 }
 
-static void assert_is_node(const struct decoded_calls *calls, size_t index,
-			   const struct record_call *put)
+static void assert_is_node(const struct record_call *got, const struct record_call *put)
 {
-	const struct record_call *got = &calls->nodes.items[index];
-
 	assert_memory_equal(got, put, offsetof(struct record_call, costs));
 	assert_int_equal(got->tail, put->tail);
 	assert_int_equal(got->cut, put->cut);
-	assert_memory_equal(calls->costs.items + index * COSTS, put->costs, sizeof(*costs));
+	assert_memory_equal(got->costs, put->costs, sizeof(*costs));
 }
 
 static uint64_t *sum_of(struct interner *pairs, uint64_t *sums, uint64_t callee, uint64_t site)
@@ -96,8 +93,10 @@ TEST(nodes_come_back_as_they_were_and_the_samples_have_all_their_calls)
 
 		calls_encode(&encoder, &event, &run, &bytes);
 		assert_ok(decode(&bytes, &decoded, &calls));
+		AUTO_FREE struct record_call *got = must_calloc(1, decoded_calls_size(&calls));
+		decoded_calls_copy(&calls, got);
 		for (size_t i = 0; i < calls.nodes.count; i++, next++) {
-			assert_is_node(&calls, i, next);
+			assert_is_node(&got[i], next);
 			*sum_of(&pairs, lacking, next->callee, next->site) += next->calls;
 		}
 		*sum_of(&pairs, lacking, sample->ip,

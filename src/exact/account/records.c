@@ -109,7 +109,7 @@ static uint64_t count_of(const struct exact_options *options, size_t event,
 
 static void put_calls(struct task *task, struct gathered_calls *calls, bool is_last)
 {
-	struct call_run run = { { RECORD_CALL, .event = MAX(task->exact->options.event_count, 1),
+	struct call_run run = { { RECORD_CALL, .event = exact_event_count(&task->exact->options),
 				  .time = task->account.summed_at },
 				calls->items,
 				calls->count,
@@ -125,7 +125,7 @@ struct record_call *records_add_call(struct task *task, struct gathered_calls *c
 				     const struct costs *costs)
 {
 	struct exact *exact = task->exact;
-	size_t events = MAX(exact->options.event_count, 1);
+	size_t events = exact_event_count(&exact->options);
 
 	if (calls->count == ARRAY_SIZE(calls->items))
 		put_calls(task, calls, false);
@@ -149,7 +149,7 @@ void records_instructions(struct task *task, struct instruction_sums *sums)
 	size_t count = sums->count;
 
 	sums->count = 0;
-	for (uint32_t event = 0; count && event < MAX(exact->options.event_count, 1); event++) {
+	for (uint32_t event = 0; count && event < exact_event_count(&exact->options); event++) {
 		uint64_t weight = count_of(&exact->options, event, &(struct costs){ { 1 } });
 		struct sample_run run = { { RECORD_SAMPLE, .event = event,
 					    .time = task->account.summed_at,
@@ -171,7 +171,7 @@ void records_costs(struct task *task, uint64_t pc, const struct costs *costs)
 {
 	const struct exact_options *options = &task->exact->options;
 
-	for (uint32_t event = 0; event < MAX(options->event_count, 1); event++) {
+	for (uint32_t event = 0; event < exact_event_count(options); event++) {
 		uint64_t count = count_of(options, event, costs);
 
 		if ((int64_t)count > 0)

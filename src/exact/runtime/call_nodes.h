@@ -85,22 +85,19 @@ static inline uint16_t node_ignored(const struct call_nodes *tree, uint32_t pare
 }
 
 /* A bucket has its nodes from the latest to the earliest. */
-static inline void node_link(const struct call_nodes *tree, uint32_t offset)
+static inline void node_link(const struct call_nodes *tree, volatile uint32_t *link,
+			     uint32_t offset)
 {
-	volatile struct call_node *node = call_node_at(tree, offset);
-	uint32_t parent = node->parent, later = tree->end, next;
-	volatile uint32_t *link = node_bucket(
-		tree, parent, node_hash(node->site, node->callee) | node_ignored(tree, parent));
+	uint32_t later = tree->end, next;
 
 	for (; (next = *link) > offset && node_is_before(tree, next, later); later = next)
 		link = &call_node_at(tree, next)->sibling;
-	node->sibling = next;
+	call_node_at(tree, offset)->sibling = next;
 	*link = offset;
 }
 
-/* If the thread is stopped in here, some children are not found, and get twins. That does no harm.
- */
-static inline void node_widen(const struct call_nodes *tree, uint32_t parent, uint16_t ignored)
+/* Gives what it ignores now. A stop in here loses some children, which then get harmless twins. */
+static inline uint16_t node_widen(const struct call_nodes *tree, uint32_t parent, uint16_t ignored)
 {
 	uint16_t fewer = (uint16_t)(ignored << WIDENING_BITS);
 
@@ -111,16 +108,17 @@ static inline void node_widen(const struct call_nodes *tree, uint32_t parent, ui
 		for (uint32_t at, later = tree->end; node_is_before(tree, at = *link, later);
 		     later = at) {
 			volatile struct call_node *node = call_node_at(tree, at);
+			uint32_t wider = node_hash(node->site, node->callee) | fewer;
 
-			if (node->parent == parent &&
-			    (node_hash(node->site, node->callee) | fewer) != hash) {
+			if (node->parent == parent && wider != hash) {
 				*link = node->sibling;
-				node_link(tree, at);
+				node_link(tree, node_bucket(tree, parent, wider), at);
 			} else {
 				link = &node->sibling;
 			}
 		}
 	}
+	return fewer;
 }
 
 static inline uint32_t ancestor_hash(uint32_t callee)
@@ -214,11 +212,11 @@ static inline uint32_t node_get(const struct call_nodes *tree, uint32_t parent, 
 {
 	volatile uint32_t *used = (volatile uint32_t *)(tree->area + SLOT_USED);
 	uint16_t ignored = node_ignored(tree, parent);
-	uint32_t offset = *used, siblings = 0;
+	uint32_t offset = *used, siblings = 0, hash = node_hash(site, callee);
 
 	if (!node_is_before(tree, offset, tree->end))
 		return 0;
-	uint32_t at = *node_bucket(tree, parent, node_hash(site, callee) | ignored);
+	uint32_t at = *node_bucket(tree, parent, hash | ignored);
 	for (uint32_t later = offset; node_is_before(tree, at, later);) {
 		const volatile struct call_node *node = call_node_at(tree, at);
 
@@ -229,7 +227,7 @@ static inline uint32_t node_get(const struct call_nodes *tree, uint32_t parent, 
 		at = node->sibling;
 	}
 	if (siblings >= MOST_IN_BUCKET && ignored)
-		node_widen(tree, parent, ignored);
+		ignored = node_widen(tree, parent, ignored);
 	*used = offset + NODE_SIZE;
 	volatile struct call_node *node = call_node_at(tree, offset);
 	node->callee = callee;
@@ -237,7 +235,7 @@ static inline uint32_t node_get(const struct call_nodes *tree, uint32_t parent, 
 	node->parent = parent;
 	node->ignored = FIRST_IGNORED;
 	node_fold(tree, offset);
-	node_link(tree, offset);
+	node_link(tree, node_bucket(tree, parent, hash | ignored), offset);
 	return offset;
 }
 

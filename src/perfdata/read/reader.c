@@ -117,9 +117,18 @@ static const struct perfdata_event *event_of(const struct perfdata_reader *reade
 	return &reader->catalog.info.events.items[held->decoded.record.event];
 }
 
-/* Gives what to hold: the sample, or a larger copy with the rest of its run. */
-static struct held *with_run(struct perfdata_reader *reader, struct held *sample,
-			     const struct perf_event_header *header)
+/* Takes `held`, whose body has that size. */
+static void put_in_order(struct perfdata_reader *reader, struct held *held, size_t size)
+{
+	uint64_t time = held->decoded.timed ? held->decoded.record.time : reader->order.newest;
+
+	reader->substreams.current->time = time = time == UINT64_MAX ? 0 : time;
+	order_add(&reader->order, time, held, sizeof(*held) + size);
+}
+
+/* Holds a copy of the sample with the rest of its run. False if it begins none. */
+static bool hold_run(struct perfdata_reader *reader, const struct held *sample,
+		     const struct perf_event_header *header)
 {
 	struct stream *stream = &reader->substreams.current->stream;
 	struct address_sum sums[LONGEST_RUN];
@@ -127,38 +136,35 @@ static struct held *with_run(struct perfdata_reader *reader, struct held *sample
 				  stream_buffered(stream), sums, LONGEST_RUN);
 
 	if (!count)
-		return sample;
+		return false;
 	struct held *held = pool_take(&reader->pool, sizeof(*held) + count * sizeof(*sums));
 
 	*held = (struct held){ sample->decoded, .sums = (void *)held->body, .sum_count = count };
 	memcpy(held->body, sums, count * sizeof(*sums));
-	pool_give_back(&reader->pool, sample);
 	stream_skip_buffered(stream, count * header->size);
-	return held;
+	put_in_order(reader, held, count * sizeof(*sums));
+	return true;
 }
 
-/* Gives what to hold in the sample's place, and its size: the nodes in `reader->calls`. */
-static struct held *with_calls(struct perfdata_reader *reader, struct held *sample, size_t *size)
+/* Holds the nodes that the sample has, if any. */
+static struct error *hold_calls(struct perfdata_reader *reader, const struct decoded *sample,
+				const struct cursor *body)
 {
-	const struct decoded_calls *calls = &reader->calls;
-	size_t nodes_size = calls->nodes.count * sizeof(*calls->nodes.items);
-	size_t costs_size = calls->costs.count * sizeof(*calls->costs.items);
-	struct held *held = pool_take(&reader->pool, sizeof(*held) + nodes_size + costs_size);
+	TRY(calls_decode(body, &sample->record, &reader->calls));
+	if (!reader->calls.nodes.count)
+		return NULL;
+	size_t size = decoded_calls_size(&reader->calls);
+	struct held *held = pool_take(&reader->pool, sizeof(*held) + size);
 	struct record_call *nodes = (void *)held->body;
-	uint64_t *costs = mempcpy(nodes, calls->nodes.items, nodes_size);
 
-	if (costs_size)
-		memcpy(costs, calls->costs.items, costs_size);
-	for (size_t i = 0; i < calls->nodes.count; i++)
-		nodes[i].costs = costs + i * nodes[i].cost_count;
-	*held = (struct held){ { sample->decoded.record, .timed = sample->decoded.timed },
+	*held = (struct held){ { sample->record, .timed = sample->timed },
 			       .calls = nodes + 1,
-			       .call_count = calls->nodes.count - 1 };
+			       .call_count = reader->calls.nodes.count - 1 };
+	decoded_calls_copy(&reader->calls, nodes);
 	held->decoded.record.type = RECORD_CALL;
 	held->decoded.record.call = *nodes;
-	pool_give_back(&reader->pool, sample);
-	*size = nodes_size + costs_size;
-	return held;
+	put_in_order(reader, held, size);
+	return NULL;
 }
 
 static struct error *hold(struct perfdata_reader *reader, const struct raw_record *raw)
@@ -169,25 +175,18 @@ static struct error *hold(struct perfdata_reader *reader, const struct raw_recor
 
 	body.swapped = raw->body.swapped;
 	memcpy(held->body, raw->body.at, size);
-	struct error *error = decode_record(&reader->catalog, &raw->header, &body, &held->decoded);
-	bool is_sample = !error && raw->header.type == PERF_RECORD_SAMPLE;
-	bool has_calls = is_sample && event_of(reader, held)->method == SAMPLING_EXACT_CALLS;
-	if (has_calls)
-		error = calls_decode(&body, &held->decoded.record, &reader->calls);
-	if (error || (has_calls && !reader->calls.nodes.count)) {
-		pool_give_back(&reader->pool, held);
-		return error;
-	}
 	held->sum_count = held->call_count = 0;
-	if (has_calls)
-		held = with_calls(reader, held, &size);
-	else if (is_sample && run_is_possible(event_of(reader, held)))
-		held = with_run(reader, held, &raw->header);
-	uint64_t time = held->decoded.timed ? held->decoded.record.time : reader->order.newest;
-	reader->substreams.current->time = time = time == UINT64_MAX ? 0 : time;
-	order_add(&reader->order, time, held,
-		  size + sizeof(*held) + held->sum_count * sizeof(*held->sums));
-	return NULL;
+	struct error *error = decode_record(&reader->catalog, &raw->header, &body, &held->decoded);
+	const struct perfdata_event *sampled =
+		!error && raw->header.type == PERF_RECORD_SAMPLE ? event_of(reader, held) : NULL;
+
+	if (sampled && sampled->method == SAMPLING_EXACT_CALLS)
+		error = hold_calls(reader, &held->decoded, &body);
+	else if (!error &&
+		 !(sampled && run_is_possible(sampled) && hold_run(reader, held, &raw->header)))
+		put_in_order(reader, TAKE(held), size);
+	pool_give_back(&reader->pool, held);
+	return error;
 }
 
 /* A record with a sound header does not cost the ones after it. */
