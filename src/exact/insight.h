@@ -27,6 +27,7 @@ struct engine_times {
 struct work_timer {
 	struct engine_times *times; /* NULL when nobody asked */
 	enum engine_work work;
+	bool is_counted;
 	uint64_t start_ns;
 };
 
@@ -34,14 +35,16 @@ static inline void work_timer_stop(const struct work_timer *timer)
 {
 	if (!timer->times)
 		return;
-	timer->times->count[timer->work]++;
+	timer->times->count[timer->work] += timer->is_counted;
 	timer->times->ns[timer->work] += monotonic_ns() - timer->start_ns;
 }
 
-/* Times the rest of the scope. */
-#define TIME_WORK(times, work)                                                                     \
+#define START_TIMER(times, work, is_counted)                                                       \
 	AUTO(work_timer_stop)                                                                      \
-	const struct work_timer timer_ = { times, work, (times) ? monotonic_ns() : 0 }
+	const struct work_timer timer_ = { times, work, is_counted, (times) ? monotonic_ns() : 0 }
+/* These time the rest of the scope: as one piece of work, or as more of the last. */
+#define TIME_WORK(times, work) START_TIMER(times, work, true)
+#define TIME_MORE_WORK(times, work) START_TIMER(times, work, false)
 
 /* One line of a translation beside its original. */
 struct listed_instruction {

@@ -45,6 +45,19 @@ def test_a_page_is_write_protected_only_as_part_of_a_large_area(program, case, i
     assert (counts["stops for signals"] > 0) == is_guarded
 
 
+def test_a_busy_page_is_protected_again_after_each_write(program):
+    case = named("memory.c", "busy_pages_have_code_and_data_written_in_turn")
+    _, counts = times(*case.command(program, 40_000_000))
+    assert counts["stops for signals"] >= 10
+
+
+def test_a_jump_to_known_code_on_another_page_is_linked_with_no_request(program):
+    case = named("memory.c", "many_jumps_lead_to_a_routine_that_is_rewritten")
+    few, many = (times("--code-cache=none", *case.command(program, n))[1] for n in (100, 1100))
+    # One to translate each jump, and one to link it again after the rewriting.
+    assert many["finding and translating code"] - few["finding and translating code"] < 2500
+
+
 def test_a_page_stays_protected_though_idle_arguments_of_a_call_point_to_it(program):
     _, counts = times(*named("memory.c", "idle_arguments_point_to_the_code").command(program))
     assert counts["stops for signals"] > 0

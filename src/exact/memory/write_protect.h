@@ -7,8 +7,8 @@
 
 #include "exact/memory/mappings.h"
 
-/* To count so many blocks takes about as long as to place a guard, lift it and translate again. */
-#define BLOCKS_PER_HEAT 32768
+/* To check so many blocks takes about as long as to place a guard, lift it and translate again. */
+#define BLOCKS_PER_HEAT 131072
 
 /* For a page of a writable TRUST_WATCHED mapping: READY with its trust, or NEEDS_GUARD. */
 enum verdict guard_judge(const struct code_map *map, uint64_t address, struct code_page *page);

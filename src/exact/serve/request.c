@@ -133,12 +133,33 @@ static bool answer_heat(struct task *task, const struct translation *place)
 	return go_on_at(task, place);
 }
 
-/* False for a stub that is none. The result's pc is the program's. */
+static void conclude(struct space *space)
+{
+	const struct cache used = space->unconcluded;
+	AUTO(cache_unlock) const struct cache *cache = &used;
+
+	space->unconcluded = (struct cache){ 0 };
+	translator_catch_up(cache->translator);
+	huge_pages_follow(cache->translator,
+			  cache->image ? &cache->image->in_huge_pages : &space->in_huge_pages);
+}
+
+void request_conclude(struct space *space)
+{
+	if (!space->unconcluded.translator)
+		return;
+	TIME_MORE_WORK(space->exact->options.times, WORK_TRANSLATING);
+	conclude(space);
+}
+
+/* False for a stub that is none. The result's pc is the program's. To be concluded. */
 static bool translate(struct task *task, struct cache used, uint32_t request, uint64_t address,
 		      struct translation *result)
 {
-	AUTO(cache_unlock) const struct cache *cache = cache_lock(&used);
+	const struct cache *cache = cache_lock(&used);
 
+	task->space->unconcluded = used;
+	translator_hurry(cache->translator);
 	if (request != REQUEST_LINK)
 		translator_enter(cache->translator, address - cache->base, request, result);
 	else if (!translator_link(cache->translator, address, result))
@@ -146,11 +167,9 @@ static bool translate(struct task *task, struct cache used, uint32_t request, ui
 	if (result->verdict == VERDICT_STALE && !has_run_out_of_heat(task, result))
 		translator_revise(cache->translator, address, result);
 	result->pc += cache->base;
-	task->has_new_code = result->is_new;
+	task->has_new_code = result->is_new && result->verdict == VERDICT_READY;
 	if (result->verdict == VERDICT_FULL && cache->image)
 		code_image_discard(cache->image);
-	huge_pages_follow(cache->translator, cache->image ? &cache->image->in_huge_pages
-							  : &task->space->in_huge_pages);
 	return true;
 }
 
@@ -163,8 +182,11 @@ static bool answer_with_code(struct task *task, uint32_t request)
 					    : code_map_cache_for(task->space, address);
 	struct cache cache = found ? *found : (struct cache){ 0 };
 	struct translation result;
+	bool is_valid = found && translate(task, cache, request, address, &result);
 
-	if (!found || !translate(task, cache, request, address, &result)) {
+	if (found && !task->has_new_code)
+		conclude(task->space);
+	if (!is_valid) {
 		task_refuse_damage(task);
 		return false;
 	}

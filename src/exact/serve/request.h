@@ -5,3 +5,8 @@
 
 /* True if the task may go on; false if it is to wait for the tracer. */
 bool request_answer(struct task *task);
+/*
+ * What is left to do for new code, while the task goes on in it. After an answer that was true, and
+ * before any other use of the space: until then the code's image stays locked.
+ */
+void request_conclude(struct space *space);

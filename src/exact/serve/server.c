@@ -99,6 +99,8 @@ static void tell_answered(struct server *server)
 	if (!task)
 		return;
 	__atomic_store_n(slot32(task, SLOT_ASKING), 0, __ATOMIC_SEQ_CST);
+	/* A task that is woken could take this CPU, and others would then wait for the image. */
+	request_conclude(task->space);
 	if (load(slot32(task, SLOT_WAITING)))
 		futex_wake(slot32(task, SLOT_ASKING), 1);
 }

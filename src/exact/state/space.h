@@ -80,6 +80,7 @@ struct space {
 	uint64_t file_size;	  /* of the one file that holds those two windows */
 	struct translator *own;	  /* for code that has no image; NULL until there is any */
 	uint64_t in_huge_pages;	  /* of its code */
+	struct cache unconcluded; /* all zeros, or see request_conclude() */
 	VEC(struct cache) caches; /* that one, and the images' */
 	VEC(struct task *) tasks; /* by area; NULL where one is free */
 	VEC(uint32_t) free_areas;

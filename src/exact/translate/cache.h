@@ -126,6 +126,8 @@ struct translator {
 	VEC(struct watch) watches;
 	place_list places;
 	unsigned counter_turn;
+	bool is_hurried; /* see translator_hurry() */
+	struct unit *unregistered;
 	VEC(struct counted_block) blocks;
 	VEC(struct facts) facts;
 	VEC(struct relocation) relocations; /* if it is permanent */
@@ -162,6 +164,12 @@ static inline struct convention exit_convention(const struct exit *exit)
 {
 	return (struct convention){ exit->debt, exit->holds_stolen, exit->lends_sum,
 				    exit->holds_temp };
+}
+
+/* Of a jump or a call. */
+static inline enum arrival exit_arrival(const struct exit *exit)
+{
+	return exit->kind == EXIT_CALL ? ARRIVE_DIRECT_CALL : ARRIVE_DIRECT;
 }
 
 static inline bool exit_has_temp_in_slot(const struct translator *cache, const struct exit *exit)

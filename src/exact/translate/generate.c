@@ -188,12 +188,28 @@ static unsigned unit_alignment(const struct translation_mode *mode)
 	return mode->hooks || mode->log ? LEAST_ALIGNMENT : UNIT_ALIGNMENT;
 }
 
+/* Code that can be forgotten apart from the unit is reached by an exit, even if it exists. */
+static void link_exits(const struct unit *unit)
+{
+	struct translator *cache = unit->cache;
+
+	for (uint32_t id = unit->first_exit; id < cache->exits.count; id++) {
+		const struct exit *exit = &cache->exits.items[id];
+		const struct entry *entry =
+			exit->kind <= EXIT_CALL ? cache_entry(cache, exit->pc, exit_arrival(exit))
+						: NULL;
+
+		if (entry && convention_equal(entry_convention(entry), exit_convention(exit)))
+			cache_link(cache, id, entry->code);
+	}
+}
+
 bool unit_generate(struct unit *unit)
 {
 	struct translator *cache = unit->cache;
 	struct detour detours[UNIT_DETOURS];
-	uint32_t first_stub = cache->stubs_end;
 
+	unit->first_exit = (uint32_t)cache->exits.count;
 	unit->entry = unit->code = ALIGN_UP(cache->code_end, unit_alignment(&cache->config.mode));
 	VEC_PUSH(&cache->units,
 		 (struct unit_record){ unit->pc, unit->code, (uint32_t)cache->marks.count });
@@ -214,16 +230,28 @@ bool unit_generate(struct unit *unit)
 	write_tail(&writer);
 	if (writer.log)
 		log_end_unit(&writer);
-	marks_pack(&cache->marks, unit->marks, (size_t)(writer.next_mark - unit->marks));
+	unit->mark_count = (uint32_t)(writer.next_mark - unit->marks);
 	cache->code_end = out_offset(&writer.out);
-	cache_publish_code(cache, first_stub, cache->stubs_end);
+	cache_publish_code(cache, stub_of(cache, unit->first_exit), cache->stubs_end);
 	cache_publish_code(cache, unit->code, cache->code_end);
 	unit->was_misjudged = writer.fell_short;
+	if (!cache->config.permanent)
+		link_exits(unit);
+	return !unit->was_misjudged;
+}
+
+void unit_register(struct unit *unit)
+{
+	struct translator *cache = unit->cache;
+
+	marks_pack(&cache->marks, unit->marks, unit->mark_count);
 	if (unit->was_misjudged)
-		return false;
+		return;
+	for (uint32_t id = unit->first_exit; id < cache->exits.count; id++)
+		if (cache->exits.items[id].kind == EXIT_CALL)
+			cache_await(cache, id);
 	if (unit->instruction_count)
 		add_entries(unit);
 	else if (unit->arrival == ARRIVE_DIRECT_CALL)
 		cache_add_bridge(cache, unit->pc, unit->entry);
-	return true;
 }

@@ -42,7 +42,25 @@ static uint32_t build(struct unit *unit, struct translation *result)
 		return 0;
 	}
 	result->is_new = true;
-	return unit_generate(unit) ? unit->entry : 0;
+	bool is_sound = unit_generate(unit);
+
+	if (is_sound && unit->cache->is_hurried)
+		unit->cache->unregistered = unit;
+	else
+		unit_register(unit);
+	return is_sound ? unit->entry : 0;
+}
+
+void translator_hurry(struct translator *cache)
+{
+	cache->is_hurried = true;
+}
+
+void translator_catch_up(struct translator *cache)
+{
+	cache->is_hurried = false;
+	if (cache->unregistered)
+		unit_register(TAKE(cache->unregistered));
 }
 
 static uint32_t make_unit(struct translator *cache, enum arrival arrival, struct convention start,
@@ -99,8 +117,7 @@ bool translator_link(struct translator *cache, uint64_t stub, struct translation
 		return true;
 	}
 	bool call = exit.kind == EXIT_CALL;
-	uint32_t code = translate(cache, call ? ARRIVE_DIRECT_CALL : ARRIVE_DIRECT,
-				  exit_convention(&exit), result);
+	uint32_t code = translate(cache, exit_arrival(&exit), exit_convention(&exit), result);
 	if (code)
 		cache_link(cache, id, code);
 	/* A call's stub has done what the entry does. */

@@ -180,6 +180,13 @@ bool translator_link(struct translator *cache, uint64_t stub, struct translation
  */
 void translator_revise(struct translator *cache, uint64_t stub, struct translation *result);
 
+/*
+ * Around one request of those above. Its code is ready to run sooner, and the translator can be
+ * used for nothing else until the same thread has caught up.
+ */
+void translator_hurry(struct translator *cache);
+void translator_catch_up(struct translator *cache);
+
 #define WATCH_FORM_SHIFT 56
 
 /* In the place of a pc for translator_watch(): an allocator's entry,

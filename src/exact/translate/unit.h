@@ -83,7 +83,7 @@ struct unit {
 	uint8_t revision;   /* how many checks have failed on the way here */
 	uint32_t registers; /* of all its instructions */
 	unsigned instruction_count, run_count, block_count;
-	uint32_t code, entry;
+	uint32_t code, entry, first_exit, mark_count;
 	struct instruction instructions[UNIT_INSTRUCTIONS];
 	struct run runs[UNIT_INSTRUCTIONS];
 	struct block blocks[UNIT_BLOCKS]; /* the first is an adapter, and comes first in the code */
@@ -100,6 +100,8 @@ void unit_plan(struct unit *unit);
 void unit_make_bridge(struct unit *unit);
 /* False if it was misjudged. Nothing leads to its code then, and a second attempt cannot fail. */
 bool unit_generate(struct unit *unit);
+/* After each attempt. Notes what the translator has to know of the code, which can run already. */
+void unit_register(struct unit *unit);
 
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {

@@ -178,9 +178,5 @@ static inline void write_direct_call(struct writer *writer, const struct instruc
 		emit_branch(&writer->out, OP_CALL, bridge ? (uint32_t)*bridge : entry->code);
 		return;
 	}
-	uint32_t exit =
-		write_exit(writer, OP_CALL, (struct exit){ .pc = callee, .kind = EXIT_CALL });
-	cache_await(writer->cache, exit);
-	if (entry)
-		cache_link(writer->cache, exit, entry->code);
+	write_exit(writer, OP_CALL, (struct exit){ .pc = callee, .kind = EXIT_CALL });
 }

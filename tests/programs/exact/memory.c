@@ -173,6 +173,24 @@ SCALED(target_of_a_linked_jump_is_rewritten, 300)
 	code = memcpy(map(NULL, LARGE, RWX), (uint8_t[]){ 0xe9, 0xfb, 0x1f, 0, 0 }, 5);
 	rewrite_each_round(code + 2 * PAGE, code);
 }
+
+/* All but the first find the routine translated, on a page that does not share their fate. */
+SCALED(many_jumps_lead_to_a_routine_that_is_rewritten, 1000)
+{
+	code = map(NULL, LARGE, RWX);
+	EACH_ROUND(round) {
+		uint8_t *jump = code + PAGE + 8 * round;
+		int32_t distance = (int32_t)(code - (jump + 5));
+
+		*jump = 0xe9;
+		memcpy(jump + 1, &distance, sizeof(distance));
+	}
+	for (uint32_t value = 1; value <= 2; value++) {
+		write_function(code, value, 0);
+		EACH_ROUND(round)
+			CHECK(call(code + PAGE + 8 * round) == value);
+	}
+}
 #endif
 
 SCALED(data_next_to_code_changes_often, 200000)
