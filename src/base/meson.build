@@ -9,6 +9,7 @@ sources += files(
   'nearest.c',
   'parse.c',
   'pile.c',
+  'sort.c',
   'thread.c',
   'utf8.c',
   'vec.c',

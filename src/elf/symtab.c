@@ -1,6 +1,7 @@
 #include "elf/symtab.h"
 
 #include "base/pile.h"
+#include "base/sort.h"
 #include "elf/demangle.h"
 #include "elf/search.h"
 
@@ -80,7 +81,7 @@ static void sort_by_start(struct symtab *table)
 	size_t rest = count - sorted;
 	AUTO_FREE struct symbol *late = must_realloc(NULL, rest, sizeof(*late));
 	memcpy(late, symbols + sorted, rest * sizeof(*late));
-	qsort(late, rest, sizeof(*late), compare_symbols);
+	sort_by_leading_key(late, rest, sizeof(*late), compare_symbols);
 	while (rest) {
 		bool is_late =
 			!sorted || compare_symbols(&symbols[sorted - 1], &late[rest - 1]) < 0;

@@ -1,4 +1,5 @@
 /* The places of a scope in one file. */
+#include "base/sort.h"
 #include "elf/frame_index.h"
 #include "elf/search.h"
 #include "scope/allocators.h"
@@ -122,7 +123,7 @@ static void drop_repeats(scope_places *places)
 {
 	size_t kept = 0;
 
-	VEC_SORT(places, by_offset_and_role);
+	VEC_SORT_BY_LEADING_KEY(places, by_offset_and_role);
 	VEC_EACH(place, places)
 		if (!kept || by_offset_and_role(place, &places->items[kept - 1]))
 			places->items[kept++] = *place;

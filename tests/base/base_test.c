@@ -1,5 +1,6 @@
 #include "base/cursor.h"
 #include "base/map.h"
+#include "base/sort.h"
 #include "base/vec.h"
 #include "unit.h"
 
@@ -66,6 +67,39 @@ TEST(map_agrees_with_an_array_under_random_changes)
 	assert_true(map.capacity > 16000);
 }
 
+struct keyed {
+	uint64_t key, rest[2];
+};
+
+static int by_key_and_rest(const void *left, const void *right)
+{
+	const struct keyed *a = left, *b = right;
+
+	return a->key != b->key ? (a->key > b->key) - (a->key < b->key)
+				: memcmp(a->rest, b->rest, sizeof(a->rest));
+}
+
+TEST(sorting_by_keys_agrees_with_qsort_however_they_are_spread)
+{
+	struct keyed got[300], expected[ARRAY_SIZE(got)];
+	unsigned seed = 1;
+
+	for (size_t round = 0; round < 2000; round++) {
+		size_t count = round % (ARRAY_SIZE(got) + 1);
+		uint64_t least = round % 3 ? 0x400000 : -(uint64_t)9;
+
+		for (size_t i = 0; i < count; i++) {
+			uint64_t bits = (uint64_t)rand_r(&seed) << 33 ^ (uint64_t)rand_r(&seed);
+
+			got[i] = expected[i] =
+				(struct keyed){ least + (bits >> round % 64), { bits, i } };
+		}
+		sort_by_leading_key(got, count, sizeof(*got), by_key_and_rest);
+		qsort(expected, count, sizeof(*got), by_key_and_rest);
+		assert_int_equal(memcmp(got, expected, count * sizeof(*got)), 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -73,6 +107,7 @@ int main(void)
 		cmocka_unit_test(cursor_names_the_offset_of_an_overrun),
 		cmocka_unit_test(vector_keeps_its_items_as_it_grows),
 		cmocka_unit_test(map_agrees_with_an_array_under_random_changes),
+		cmocka_unit_test(sorting_by_keys_agrees_with_qsort_however_they_are_spread),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,7 +14,7 @@ from exact.engine import eventually, natively, started, symbols
 from exact.stepper import Kind
 from support.counting import needs_perf
 from support.recordings import record
-from support.run import TALLY, run, tally
+from support.run import TALLY, peak_of_tally, run, tally
 
 needs_callgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
 
@@ -223,14 +223,6 @@ def test_calls_are_an_event_of_their_own_when_asked_for(graph, data):
     assert ways_in(stacks, "fib") == {"recursion": 1, "recursion;fib": 176}
 
 
-def peak_of_report(data):
-    """In kB. A process begins with its parent's peak, so a small one starts it."""
-    script = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-    return int(run(sys.executable, "-Sc", script, TALLY, "report", "--stdio", "-i", data).stdout)
-
-
 def test_a_report_of_a_large_graph_takes_no_more_memory_for_its_depth(program, data):
     fan, peaks = program("exact/call_fan.c", "-O2", "-fno-ipa-icf"), []
     for depth in ([], ["deep"]):
@@ -239,7 +231,7 @@ def test_a_report_of_a_large_graph_takes_no_more_memory_for_its_depth(program, d
         assert rows["tip"]["calls"] == 2**16
         below = sum(row["self"] for name, row in rows.items() if re.match("fan|tip$", name))
         assert rows["fan"]["children"] == below
-        peaks.append(peak_of_report(data))
+        peaks.append(peak_of_tally("report", "--stdio", "-i", data))
     assert peaks[1] < 1.5 * peaks[0]
 
 

@@ -4,6 +4,7 @@ import re
 import shutil
 import struct
 import subprocess
+import sys
 from collections import Counter
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from support.recordings import (
     script,
     wait_for_file,
 )
-from support.run import PROGRAMS, TALLY, tally
+from support.run import PROGRAMS, TALLY, peak_of_tally, tally
 
 EXACT_IP = 1 << 14
 
@@ -193,3 +194,15 @@ def test_threads_can_fill_the_room_for_their_counters_and_then_get_a_cause(progr
     record(data, "--strict", "--call-graph=exact", "--only-in=main", idle, 1200)
     result = tally("record", "-o", data, "--call-graph=exact", "--only-in=main", idle, 1500)
     assert "no room for another thread's counters" in result.stderr
+
+
+def test_the_counters_that_a_thread_never_steps_take_no_memory(data):
+    """They are read twice a second. Python has 500 kB of them, and these threads run none of it."""
+    sleepers = """import ctypes, sys, time
+libc, thread = ctypes.CDLL(None), ctypes.c_void_p()
+for _ in range(int(sys.argv[1])):
+    assert not libc.pthread_create(ctypes.byref(thread), None, libc.pause, None)
+time.sleep(1.5)"""
+    command = "record", "--engine=exact", "--code-cache=none", "-o", data, sys.executable, "-c"
+    few, many = (peak_of_tally(*command, sleepers, threads) for threads in (10, 410))
+    assert (many - few) / 400 < 200

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -37,3 +38,11 @@ def compile_program(source, output, *flags):
     result = run(compiler, *usual, "-I", ROOT / "include", source, "-o", output, *flags)
     assert result.returncode == 0, result.stderr
     return output
+
+
+def peak_of_tally(*arguments):
+    """Its memory, in kB. A process begins with its parent's peak, so a small one starts it."""
+    script = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+    return int(run(sys.executable, "-Sc", script, TALLY, *arguments).stdout)

@@ -1,5 +1,6 @@
 #include "exact/account/account.h"
 
+#include "exact/account/counter_scan.h"
 #include "exact/account/logged.h"
 #include "exact/account/records.h"
 #include "exact/account/stacks.h"
@@ -190,8 +191,11 @@ static void add_blocks(struct task *task, const struct cache *each, const uint64
 	AUTO(cache_unlock) const struct cache *cache = cache_lock(each);
 	uint32_t first = translator_config(cache->translator)->first_block;
 	const struct counted_block *blocks;
+	struct counter_scan scan;
 
-	for (size_t i = translator_blocks(cache->translator, &blocks); i--;)
+	counter_scan_begin(&scan, task, bank + first,
+			   translator_blocks(cache->translator, &blocks));
+	for (size_t i; counter_scan_next(&scan, &i);)
 		add(sum,
 		    weight_of(translator_facts(cache->translator, &blocks[i]), blocks[i].length),
 		    read_counter(task, bank, first + i));
@@ -284,20 +288,20 @@ static void harvest_blocks(struct task *task, const struct cache *each, bool in_
 	AUTO(cache_unlock) const struct cache *cache = cache_lock(each);
 	uint32_t first = translator_config(cache->translator)->first_block;
 	const struct counted_block *blocks;
-	size_t count = translator_blocks(cache->translator, &blocks);
 	uint64_t *bank = bank_of(task, in_function);
 	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
 	struct instruction_sums sums;
+	struct counter_scan scan;
 
 	sums.count = 0;
 	records_begin_sums(task);
-	for (size_t i = 0; i < count; i++) {
+	counter_scan_begin(&scan, task, bank + first,
+			   translator_blocks(cache->translator, &blocks));
+	for (size_t i; counter_scan_next(&scan, &i);) {
 		uint64_t times = read_counter(task, bank, first + i);
 
-		if (times) {
-			harvest_block(task, cache, &blocks[i], (int64_t)times, in_function, &sums);
-			bank[first + i] = 0;
-		}
+		harvest_block(task, cache, &blocks[i], (int64_t)times, in_function, &sums);
+		bank[first + i] = 0;
 	}
 	records_instructions(task, &sums);
 }

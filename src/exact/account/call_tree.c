@@ -9,6 +9,7 @@
 
 #define SPARE_NODES 4096 /* for the tail calls on a strand's path */
 #define SMALL_TREE (2 << 20)
+#define NODES_AHEAD 32 /* that a harvest has the CPU fetch */
 
 struct exported_context {
 	uint64_t callee, site, parent;
@@ -288,32 +289,51 @@ bool call_tree_in_scope(struct task *task, uint32_t offset)
 	return known_before(task, offset, task->space->parts.end).in_scope;
 }
 
-/* These are large, and a tree has up to half a million nodes, so they are used again. */
+/* A tree has up to half a million nodes, and the program waits. So all that can be is found once.
+ */
 struct harvest {
+	struct task *task;
+	struct call_nodes tree;	  /* as far as it is used */
+	struct known_node *known; /* for all of that */
+	uint64_t serial;
 	struct gathered_calls calls;
 	struct costs costs;
 	bool has_logged_costs; /* else all are 0 but the instructions */
 };
 
-static void tell(struct task *task, struct harvest *harvest, uint32_t offset, uint64_t calls,
-		 const struct costs *costs)
+static struct known_node *known_in(const struct harvest *harvest, uint32_t offset)
 {
-	const volatile struct call_node *node = node_of(task, offset);
-	uint64_t serial = task->account.tree.serial << 32, site = node->site;
-	uint32_t parent = node->parent;
-	bool is_tail = parent && site == node_of(task, parent)->callee + 1;
-	struct record_call *call = records_add_call(task, &harvest->calls, costs);
+	return &harvest->known[(offset - harvest->tree.first) / NODE_SIZE];
+}
 
-	call->id = serial | offset / NODE_SIZE;
+/* 0 for a root. */
+static uint32_t parent_in(const struct harvest *harvest, uint32_t offset)
+{
+	uint32_t parent = call_node_at(&harvest->tree, offset)->parent;
+
+	return node_is_before(&harvest->tree, parent, offset) ? parent : 0;
+}
+
+static inline void tell(struct harvest *harvest, uint32_t offset, uint64_t calls,
+			const struct costs *costs)
+{
+	const volatile struct call_node *node = call_node_at(&harvest->tree, offset);
+	uint32_t parent = parent_in(harvest, offset);
+	const volatile struct call_node *caller = call_node_at(&harvest->tree, parent);
+	uint64_t site = node->site;
+	bool is_tail = parent && site == caller->callee + 1;
+	struct record_call *call = records_add_call(harvest->task, &harvest->calls, costs);
+
+	call->id = harvest->serial | offset / NODE_SIZE;
 	call->callee = node->callee;
 	call->calls = calls;
 	call->cut = !parent && site >= SITE_NOT_SEEN;
-	if (parent && !(is_tail && is_root_at(node_of(task, parent), SITE_LEAP))) {
-		call->parent = serial | parent / NODE_SIZE;
+	if (parent && !(is_tail && is_root_at(caller, SITE_LEAP))) {
+		call->parent = harvest->serial | parent / NODE_SIZE;
 		call->site = site;
 		call->tail = is_tail;
 	}
-	known_of(task, offset)->is_told = true;
+	known_in(harvest, offset)->is_told = true;
 }
 
 static bool is_told(const struct known_node *node)
@@ -321,51 +341,82 @@ static bool is_told(const struct known_node *node)
 	return node->is_told;
 }
 
-/* False if it has none. What has been taken back beyond its cost stays, for its next gain. */
-static bool take_costs(struct task *task, uint32_t offset, struct harvest *harvest)
+static void tell_callers(struct harvest *harvest, uint32_t parent)
 {
-	volatile struct call_node *node = node_of(task, offset);
-	struct costs *found = map_get_pointer(&task->account.tree.costs, offset);
-	int64_t instructions = 0;
+	static const struct costs none;
+	AUTO(vec_guard) node_list callers = path_of(harvest->task, parent, is_told);
+
+	while (callers.count)
+		tell(harvest, VEC_POP(&callers), 0, &none);
+}
+
+/* Those that only tally counts. False if it has none. */
+static bool take_logged_costs(struct harvest *harvest, uint32_t offset)
+{
+	struct costs *found = map_get_pointer(&harvest->task->account.tree.costs, offset);
 
 	if (found || harvest->has_logged_costs)
 		harvest->costs = found ? *found : (struct costs){ 0 };
 	harvest->has_logged_costs = found;
+	if (!found)
+		return false;
+	*found = (struct costs){ 0 };
+	harvest->costs.of[COST_INSTRUCTIONS] = 0;
+	return !costs_are_zero(&harvest->costs);
+}
+
+/* What has been taken back beyond its cost stays, for its next gain. */
+static uint64_t take_instructions(volatile struct call_node *node)
+{
+	int64_t instructions = 0;
+
 	for (unsigned i = 0; i < NODE_LANES; i++) {
 		instructions += (int64_t)node->costs[i];
 		node->costs[i] = 0;
 	}
 	node->costs[0] = (uint64_t)MIN(instructions, 0);
-	harvest->costs.of[COST_INSTRUCTIONS] = (uint64_t)MAX(instructions, 0);
-	if (found)
-		*found = (struct costs){ 0 };
-	return instructions > 0 || (found && !costs_are_zero(&harvest->costs));
+	return (uint64_t)MAX(instructions, 0);
+}
+
+static void harvest_nodes(struct harvest *harvest, bool collecting)
+{
+	struct task *task = harvest->task;
+	bool is_logged = task->account.tree.costs.count,
+	     is_scoped = task_has_hook(task, HOOKS_SCOPED);
+
+	for (uint32_t at = harvest->tree.first; at < harvest->tree.end; at += NODE_SIZE) {
+		volatile struct call_node *node = call_node_at(&harvest->tree, at);
+		bool has_logged = is_logged && take_logged_costs(harvest, at);
+		uint64_t calls = node->calls, instructions = take_instructions(node);
+
+		__builtin_prefetch((const char *)node + NODES_AHEAD * NODE_SIZE, 1);
+		node->calls = 0;
+		if (!collecting || !(calls || instructions || has_logged) ||
+		    (is_scoped && !call_tree_in_scope(task, at)))
+			continue;
+		uint32_t parent = parent_in(harvest, at);
+		if (parent && !known_in(harvest, parent)->is_told)
+			tell_callers(harvest, parent);
+		harvest->costs.of[COST_INSTRUCTIONS] = instructions;
+		tell(harvest, at, calls, &harvest->costs);
+	}
 }
 
 void call_tree_harvest(struct task *task, bool collecting)
 {
-	static const struct costs none;
+	struct tree_notes *notes = &task->account.tree;
 
 	if (!task_has_hook(task, HOOKS_CONTEXTS))
 		return;
 	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
-	struct harvest harvest = { 0 };
+	struct harvest harvest = { .task = task, .tree = nodes_of(task) };
 
-	task->account.tree.serial = task->account.tree.serial ?: ++exact->results.trees;
-	records_begin_sums(task);
-	for (uint32_t at = task->space->parts.nodes, end = end_of(task); at + NODE_SIZE <= end;
-	     at += NODE_SIZE) {
-		volatile struct call_node *node = node_of(task, at);
-		bool has_costs = take_costs(task, at, &harvest);
-		uint64_t calls = node->calls;
-
-		node->calls = 0;
-		if (!collecting || (!calls && !has_costs) || !call_tree_in_scope(task, at))
-			continue;
-		AUTO(vec_guard) node_list callers = path_of(task, node->parent, is_told);
-		while (callers.count)
-			tell(task, &harvest, VEC_POP(&callers), 0, &none);
-		tell(task, &harvest, at, calls, &harvest.costs);
-	}
-	records_end_calls(task, &harvest.calls);
+	harvest.tree.end = MAX(ALIGN_DOWN(end_of(task), NODE_SIZE), harvest.tree.first);
+	known_of(task, harvest.tree.end);
+	harvest.known = notes->nodes.items;
+	notes->serial = notes->serial ?: ++exact->results.trees;
+	harvest.serial = notes->serial << 32;
+	records_begin_calls(task, &harvest.calls);
+	harvest_nodes(&harvest, collecting);
+	records_put_calls(task, &harvest.calls, true);
 }

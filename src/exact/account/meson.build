@@ -1,6 +1,7 @@
 sources += files(
   'account.c',
   'call_tree.c',
+  'counter_scan.c',
   'frames.c',
   'hits.c',
   'logged.c',

@@ -100,16 +100,21 @@ void records_begin_sums(struct task *task)
 	task->account.summed_at = monotonic_ns();
 }
 
-static uint64_t count_of(const struct exact_options *options, size_t event,
-			 const struct costs *costs)
+void records_begin_calls(struct task *task, struct gathered_calls *calls)
 {
-	return options->events ? costs_weigh(costs, &options->events[event])
-			       : costs->of[COST_INSTRUCTIONS];
+	struct exact *exact = task->exact;
+
+	records_begin_sums(task);
+	calls->weights = exact->options.events;
+	calls->event_count = exact_event_count(&exact->options);
+	calls->count = 0;
+	VEC_RESERVE(&exact->results.call_costs, ARRAY_SIZE(calls->items) * calls->event_count);
+	calls->costs = exact->results.call_costs.items;
 }
 
-static void put_calls(struct task *task, struct gathered_calls *calls, bool is_last)
+void records_put_calls(struct task *task, struct gathered_calls *calls, bool is_last)
 {
-	struct call_run run = { { RECORD_CALL, .event = exact_event_count(&task->exact->options),
+	struct call_run run = { { RECORD_CALL, .event = (uint32_t)calls->event_count,
 				  .time = task->account.summed_at },
 				calls->items,
 				calls->count,
@@ -121,27 +126,6 @@ static void put_calls(struct task *task, struct gathered_calls *calls, bool is_l
 		check(task->exact, sink_put_calls(sink, &run));
 }
 
-struct record_call *records_add_call(struct task *task, struct gathered_calls *calls,
-				     const struct costs *costs)
-{
-	struct exact *exact = task->exact;
-	size_t events = exact_event_count(&exact->options);
-
-	if (calls->count == ARRAY_SIZE(calls->items))
-		put_calls(task, calls, false);
-	VEC_RESERVE(&exact->results.call_costs, ARRAY_SIZE(calls->items) * events);
-	uint64_t *counts = exact->results.call_costs.items + calls->count * events;
-	for (size_t i = 0; i < events; i++)
-		counts[i] = count_of(&exact->options, i, costs);
-	calls->items[calls->count] = (struct record_call){ .costs = counts, .cost_count = events };
-	return &calls->items[calls->count++];
-}
-
-void records_end_calls(struct task *task, struct gathered_calls *calls)
-{
-	put_calls(task, calls, true);
-}
-
 void records_instructions(struct task *task, struct instruction_sums *sums)
 {
 	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
@@ -150,7 +134,8 @@ void records_instructions(struct task *task, struct instruction_sums *sums)
 
 	sums->count = 0;
 	for (uint32_t event = 0; count && event < exact_event_count(&exact->options); event++) {
-		uint64_t weight = count_of(&exact->options, event, &(struct costs){ { 1 } });
+		uint64_t weight =
+			count_of_event(exact->options.events, event, &(struct costs){ { 1 } });
 		struct sample_run run = { { RECORD_SAMPLE, .event = event,
 					    .time = task->account.summed_at,
 					    .sample.exact_ip = true },
@@ -172,7 +157,7 @@ void records_costs(struct task *task, uint64_t pc, const struct costs *costs)
 	const struct exact_options *options = &task->exact->options;
 
 	for (uint32_t event = 0; event < exact_event_count(options); event++) {
-		uint64_t count = count_of(options, event, costs);
+		uint64_t count = count_of_event(options->events, event, costs);
 
 		if ((int64_t)count > 0)
 			put(task,

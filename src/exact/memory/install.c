@@ -165,6 +165,10 @@ static int64_t map_here(struct space *space, int fd)
 	space->file_size = size_shared_file(fd, code->size + data->size, code->size + AREAS_REACH);
 	if (!space->file_size || !(code->local = huge_pages_map(fd, 0, code->size)))
 		return -errno;
+	close_guard(&space->file);
+	if (space->exact->counting == COUNT_BLOCKS &&
+	    (space->file = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+		return -errno;
 	data->local = map_data(space, fd);
 	return data->local ? 0 : -errno;
 }

@@ -19,7 +19,7 @@ struct space *space_create(const struct task *task)
 
 	space->exact = task->exact;
 	space->pid = task->pid;
-	space->memory = -1;
+	space->memory = space->file = -1;
 	pthread_mutex_init(&space->lock, NULL);
 	code_map_init(&space->code_map);
 	VEC_PUSH(&space->exact->spaces, space);
@@ -52,6 +52,7 @@ void space_destroy(struct space *space)
 	if (space->arena)
 		space->arena->spaces--;
 	close_guard(&space->memory);
+	close_guard(&space->file);
 	VEC_FREE(&space->tasks);
 	VEC_FREE(&space->free_areas);
 	pthread_mutex_destroy(&space->lock);

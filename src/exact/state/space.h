@@ -78,6 +78,7 @@ struct space {
 	struct area_parts parts;
 	struct map strands;	  /* the suspended ones; see account/strands.c */
 	uint64_t file_size;	  /* of the one file that holds those two windows */
+	int file;		  /* -1 unless blocks are counted: see counter_scan.h */
 	struct translator *own;	  /* for code that has no image; NULL until there is any */
 	uint64_t in_huge_pages;	  /* of its code */
 	struct cache unconcluded; /* all zeros, or see request_conclude() */

@@ -246,7 +246,7 @@ static void handle_events(struct exact *exact)
 	exact->next_event = 0;
 }
 
-/* It stays wanted if a space cannot be paused now. */
+/* Or the harvest, in its place. It stays wanted if a space cannot be paused now. */
 static void take_reading(struct exact *exact)
 {
 	VEC_EACH(space, &exact->spaces) {
@@ -254,7 +254,7 @@ static void take_reading(struct exact *exact)
 
 		if (paused && exact->wants_harvest)
 			switching_harvest(*space);
-		if (paused && space_try_pause(*space))
+		else if (paused)
 			EACH_TASK_IN(task, *space)
 				task->reading = account_counted(task);
 		spaces_let_go(exact);

@@ -11,9 +11,13 @@ static int by_pc(const void *left, const void *right)
 
 void places_add(place_list *places, const struct place *more, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
+	bool is_sorted = true;
+
+	for (size_t i = 0; i < count; i++) {
+		is_sorted &= !places->count || by_pc(&VEC_LAST(places), &more[i]) <= 0;
 		VEC_PUSH(places, more[i]);
-	if (count)
+	}
+	if (!is_sorted)
 		VEC_SORT(places, by_pc);
 }
 
