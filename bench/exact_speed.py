@@ -119,6 +119,10 @@ def jit(bench: Bench) -> None:
     compare_to_mean(bench, workloads.JIT, cold_and_warm(bench), 1.7)
 
 
+def jit_tools(bench: Bench) -> None:
+    compare_to_mean(bench, workloads.JIT_TOOLS, cold_and_warm(bench))
+
+
 def scripts(bench: Bench) -> None:
     compare_to_mean(bench, workloads.SCRIPTS, cold_and_warm(bench), 4)
 

@@ -25,6 +25,7 @@ SUITES = {
     "builds": Suite(exact_speed.builds, "make -j2 of many small files"),
     "short-runs": Suite(exact_speed.short_runs, "one short run of a compiler, or of pytest"),
     "jit": Suite(exact_speed.jit, "exact counts of node and java, over native"),
+    "jit-tools": Suite(exact_speed.jit_tools, "Java's tools, whose generated code hardly gets hot"),
     "startup": Suite(exact_speed.startup, "exact counts of programs that do next to nothing"),
     "memory": Suite(exact_memory.run, "the exact engine's memory, over native"),
     "exact-profile": Suite(exact_speed.profile, "complete exact profiles, over native"),

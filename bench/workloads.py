@@ -80,6 +80,10 @@ JIT: dict[str, Workload] = {
     "node": lambda length: ["node", PROGRAMS / "words.js", *logs(3 * length)],
     "java": java,
 }
+JIT_TOOLS: dict[str, Workload] = {
+    "javac": lambda _: ["javac", "-d", ".", PROGRAMS / "Words.java"],
+    "javadoc": lambda _: ["javadoc", "-quiet", "-package", "-d", "pages", PROGRAMS / "Words.java"],
+}
 STARTUP: dict[str, Workload] = {
     "true": lambda _: ["/bin/true"],
     "python3-pass": lambda _: ["python3", "-c", "pass"],
