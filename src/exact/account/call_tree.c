@@ -289,8 +289,7 @@ bool call_tree_in_scope(struct task *task, uint32_t offset)
 	return known_before(task, offset, task->space->parts.end).in_scope;
 }
 
-/* A tree has up to half a million nodes, and the program waits. So all that can be is found once.
- */
+/* What is looked up once, since a tree has up to half a million nodes and the program waits. */
 struct harvest {
 	struct task *task;
 	struct call_nodes tree;	  /* as far as it is used */
@@ -381,8 +380,8 @@ static uint64_t take_instructions(volatile struct call_node *node)
 static void harvest_nodes(struct harvest *harvest, bool collecting)
 {
 	struct task *task = harvest->task;
-	bool is_logged = task->account.tree.costs.count,
-	     is_scoped = task_has_hook(task, HOOKS_SCOPED);
+	bool is_logged = task->account.tree.costs.count;
+	bool is_scoped = task_has_hook(task, HOOKS_SCOPED);
 
 	for (uint32_t at = harvest->tree.first; at < harvest->tree.end; at += NODE_SIZE) {
 		volatile struct call_node *node = call_node_at(&harvest->tree, at);
@@ -412,7 +411,7 @@ void call_tree_harvest(struct task *task, bool collecting)
 	struct harvest harvest = { .task = task, .tree = nodes_of(task) };
 
 	harvest.tree.end = MAX(ALIGN_DOWN(end_of(task), NODE_SIZE), harvest.tree.first);
-	known_of(task, harvest.tree.end);
+	known_of(task, harvest.tree.end); /* so that the list has its full length, and stays put */
 	harvest.known = notes->nodes.items;
 	notes->serial = notes->serial ?: ++exact->results.trees;
 	harvest.serial = notes->serial << 32;

@@ -246,7 +246,7 @@ static void handle_events(struct exact *exact)
 	exact->next_event = 0;
 }
 
-/* Or the harvest, in its place. It stays wanted if a space cannot be paused now. */
+/* Harvests instead, if that is wanted. Either stays wanted if a space cannot be paused now. */
 static void take_reading(struct exact *exact)
 {
 	VEC_EACH(space, &exact->spaces) {

@@ -235,7 +235,7 @@ bool unit_generate(struct unit *unit)
 	cache_publish_code(cache, stub_of(cache, unit->first_exit), cache->stubs_end);
 	cache_publish_code(cache, unit->code, cache->code_end);
 	unit->was_misjudged = writer.fell_short;
-	if (!cache->config.permanent)
+	if (!cache->config.permanent && !unit->was_misjudged)
 		link_exits(unit);
 	return !unit->was_misjudged;
 }
