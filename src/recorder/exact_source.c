@@ -181,44 +181,49 @@ static bool names_by_time(struct record_sink *sink, pid_t pid)
 	return !TALLY_ANALYSIS || !name_saver || name_saver_has_code_list(name_saver, pid);
 }
 
-static struct error *put(struct record_sink *sink, const struct record *record)
+/* Takes the lock, and sets the record's time. Gives the file, or NULL if it cannot be written. */
+static struct record_sink *begin_put(struct record_sink *sink, struct record *record)
 {
 	struct exact_source *exact = source_of(sink);
-	struct record timed = *record;
 
 	pthread_mutex_lock(&exact->lock);
-	timed.time = time_of(exact, record);
-	if (can_write(exact))
-		note_outcome(exact, write_record(exact->recording, &timed));
+	record->time = time_of(exact, record);
+	return can_write(exact) ? perfdata_sink(exact->recording->writer) : NULL;
+}
+
+/* Keeps the error for drain(), so the engine gets none. */
+static struct error *end_put(struct record_sink *sink, struct error *error)
+{
+	struct exact_source *exact = source_of(sink);
+
+	if (error)
+		note_outcome(exact, error);
 	pthread_mutex_unlock(&exact->lock);
 	return NULL;
+}
+
+static struct error *put(struct record_sink *sink, const struct record *record)
+{
+	struct record timed = *record;
+	struct record_sink *file = begin_put(sink, &timed);
+
+	return end_put(sink, file ? write_record(source_of(sink)->recording, &timed) : NULL);
 }
 
 static struct error *put_run(struct record_sink *sink, const struct sample_run *run)
 {
-	struct exact_source *exact = source_of(sink);
 	struct sample_run timed = *run;
+	struct record_sink *file = begin_put(sink, &timed.shared);
 
-	pthread_mutex_lock(&exact->lock);
-	timed.shared.time = time_of(exact, &run->shared);
-	if (can_write(exact))
-		note_outcome(exact, sink_put_run(perfdata_sink(exact->recording->writer), &timed));
-	pthread_mutex_unlock(&exact->lock);
-	return NULL;
+	return end_put(sink, file ? sink_put_run(file, &timed) : NULL);
 }
 
 static struct error *put_calls(struct record_sink *sink, const struct call_run *run)
 {
-	struct exact_source *exact = source_of(sink);
 	struct call_run timed = *run;
+	struct record_sink *file = begin_put(sink, &timed.shared);
 
-	pthread_mutex_lock(&exact->lock);
-	timed.shared.time = time_of(exact, &run->shared);
-	if (can_write(exact))
-		note_outcome(exact,
-			     sink_put_calls(perfdata_sink(exact->recording->writer), &timed));
-	pthread_mutex_unlock(&exact->lock);
-	return NULL;
+	return end_put(sink, file ? sink_put_calls(file, &timed) : NULL);
 }
 
 /* Each flush writes every address that has run since the last, so they grow rarer. */

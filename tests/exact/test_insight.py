@@ -45,7 +45,7 @@ def test_a_page_is_write_protected_only_as_part_of_a_large_area(program, case, i
     assert (counts["stops for signals"] > 0) == is_guarded
 
 
-def test_a_busy_page_is_protected_again_after_each_write(program):
+def test_a_busy_page_is_protected_again_and_again(program):
     case = named("memory.c", "busy_pages_have_code_and_data_written_in_turn")
     _, counts = times(*case.command(program, 40_000_000))
     assert counts["stops for signals"] >= 10

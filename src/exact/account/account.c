@@ -174,11 +174,8 @@ static uint64_t *bank_of(const struct task *task, bool in_function)
 }
 
 /* No run is long enough to reach the bound, and most stray writes pass it. */
-static uint64_t read_counter(const struct task *task, const uint64_t *bank, size_t index)
+static uint64_t checked_count(const struct task *task, uint64_t value, bool is_sum)
 {
-	bool is_sum = task->exact->counting == COUNT_TOTALS && index < FIRST_COMMON_COUNTER;
-	uint64_t value = __atomic_load_n(bank + index, __ATOMIC_RELAXED);
-
 	if (value + LARGEST_COUNTER <= 2 * LARGEST_COUNTER && ((int64_t)value >= 0 || is_sum))
 		return value;
 	task_refuse_damage(task);
@@ -192,13 +189,14 @@ static void add_blocks(struct task *task, const struct cache *each, const uint64
 	uint32_t first = translator_config(cache->translator)->first_block;
 	const struct counted_block *blocks;
 	struct counter_scan scan;
+	size_t i;
 
 	counter_scan_begin(&scan, task, bank + first,
 			   translator_blocks(cache->translator, &blocks));
-	for (size_t i; counter_scan_next(&scan, &i);)
+	for (uint64_t times; (times = counter_scan_next(&scan, &i));)
 		add(sum,
 		    weight_of(translator_facts(cache->translator, &blocks[i]), blocks[i].length),
-		    read_counter(task, bank, first + i));
+		    checked_count(task, times, false));
 }
 
 /* Only instructions are summed where there is a scope. */
@@ -247,7 +245,8 @@ static struct weight in_counters(struct task *task, bool in_function)
 		VEC_EACH(cache, &task->space->caches)
 			add_blocks(task, cache, bank, &sum);
 	for (unsigned i = 0; task->exact->counting == COUNT_TOTALS && i < TOTAL_COUNTERS; i++) {
-		uint64_t times = read_counter(task, bank, i);
+		uint64_t times = checked_count(task, __atomic_load_n(bank + i, __ATOMIC_RELAXED),
+					       i < FIRST_COMMON_COUNTER);
 
 		if (times)
 			add(&sum, weight_of_counter(i), times);
@@ -292,14 +291,14 @@ static void harvest_blocks(struct task *task, const struct cache *each, bool in_
 	AUTO(results_unlock) struct exact *exact = results_lock(task->exact);
 	struct instruction_sums sums;
 	struct counter_scan scan;
+	size_t i;
 
 	sums.count = 0;
 	records_begin_sums(task);
 	counter_scan_begin(&scan, task, bank + first,
 			   translator_blocks(cache->translator, &blocks));
-	for (size_t i; counter_scan_next(&scan, &i);) {
-		uint64_t times = read_counter(task, bank, first + i);
-
+	for (uint64_t times; (times = counter_scan_next(&scan, &i));) {
+		times = checked_count(task, times, false);
 		harvest_block(task, cache, &blocks[i], (int64_t)times, in_function, &sums);
 		bank[first + i] = 0;
 	}

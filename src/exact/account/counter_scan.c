@@ -24,7 +24,7 @@ static bool copy_from(struct counter_scan *scan, size_t first)
 	return length == (ssize_t)size;
 }
 
-bool counter_scan_next(struct counter_scan *scan, size_t *index)
+uint64_t counter_scan_next(struct counter_scan *scan, size_t *index)
 {
 	for (size_t at = scan->next; at < scan->count; at++) {
 		size_t place = at % ARRAY_SIZE(scan->copy);
@@ -34,8 +34,8 @@ bool counter_scan_next(struct counter_scan *scan, size_t *index)
 		if (scan->copy[place]) {
 			*index = at;
 			scan->next = at + 1;
-			return true;
+			return scan->copy[place];
 		}
 	}
-	return false;
+	return 0;
 }

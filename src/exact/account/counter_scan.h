@@ -16,5 +16,5 @@ struct counter_scan {
 
 void counter_scan_begin(struct counter_scan *scan, struct task *task, const uint64_t *counters,
 			size_t count);
-/* Gives the index of the next that is not 0. False if there is none. */
-bool counter_scan_next(struct counter_scan *scan, size_t *index);
+/* Gives the next that is not 0, and its index; or 0 if there is none. */
+uint64_t counter_scan_next(struct counter_scan *scan, size_t *index);

@@ -167,7 +167,7 @@ static bool translate(struct task *task, struct cache used, uint32_t request, ui
 	if (result->verdict == VERDICT_STALE && !has_run_out_of_heat(task, result))
 		translator_revise(cache->translator, address, result);
 	result->pc += cache->base;
-	task->has_new_code = result->is_new && result->verdict == VERDICT_READY;
+	task->has_new_code = result->is_new;
 	if (result->verdict == VERDICT_FULL && cache->image)
 		code_image_discard(cache->image);
 	return true;

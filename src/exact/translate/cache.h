@@ -317,6 +317,15 @@ static inline const struct entry *cache_entry(struct translator *cache, uint64_t
 	return NULL;
 }
 
+/* The code of that entry, if it has that convention; else 0. */
+static inline uint32_t cache_fitting_code(struct translator *cache, uint64_t pc,
+					  enum arrival arrival, struct convention convention)
+{
+	const struct entry *entry = cache_entry(cache, pc, arrival);
+
+	return entry && convention_equal(entry_convention(entry), convention) ? entry->code : 0;
+}
+
 struct page *cache_add_page(struct translator *cache, uint64_t pc, const struct code_page *source);
 void cache_free_pages(struct translator *cache);
 

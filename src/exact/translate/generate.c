@@ -195,12 +195,13 @@ static void link_exits(const struct unit *unit)
 
 	for (uint32_t id = unit->first_exit; id < cache->exits.count; id++) {
 		const struct exit *exit = &cache->exits.items[id];
-		const struct entry *entry =
-			exit->kind <= EXIT_CALL ? cache_entry(cache, exit->pc, exit_arrival(exit))
-						: NULL;
+		uint32_t code = exit->kind <= EXIT_CALL
+					? cache_fitting_code(cache, exit->pc, exit_arrival(exit),
+							     exit_convention(exit))
+					: 0;
 
-		if (entry && convention_equal(entry_convention(entry), exit_convention(exit)))
-			cache_link(cache, id, entry->code);
+		if (code)
+			cache_link(cache, id, code);
 	}
 }
 

@@ -1,5 +1,6 @@
 #include "exact/translate/hooks.h"
 
+#include "base/sort.h"
 #include "elf/search.h"
 
 static int by_pc(const void *left, const void *right)
@@ -11,14 +12,10 @@ static int by_pc(const void *left, const void *right)
 
 void places_add(place_list *places, const struct place *more, size_t count)
 {
-	bool is_sorted = true;
-
-	for (size_t i = 0; i < count; i++) {
-		is_sorted &= !places->count || by_pc(&VEC_LAST(places), &more[i]) <= 0;
+	for (size_t i = 0; i < count; i++)
 		VEC_PUSH(places, more[i]);
-	}
-	if (!is_sorted)
-		VEC_SORT(places, by_pc);
+	if (count)
+		VEC_SORT_BY_LEADING_KEY(places, by_pc);
 }
 
 void places_remove(place_list *places, uint64_t start, uint64_t end)

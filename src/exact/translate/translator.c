@@ -41,14 +41,12 @@ static uint32_t build(struct unit *unit, struct translation *result)
 	} else {
 		return 0;
 	}
-	result->is_new = true;
-	bool is_sound = unit_generate(unit);
-
-	if (is_sound && unit->cache->is_hurried)
+	result->is_new = unit_generate(unit);
+	if (result->is_new && unit->cache->is_hurried)
 		unit->cache->unregistered = unit;
 	else
 		unit_register(unit);
-	return is_sound ? unit->entry : 0;
+	return result->is_new ? unit->entry : 0;
 }
 
 void translator_hurry(struct translator *cache)
@@ -82,11 +80,8 @@ static uint32_t make_unit(struct translator *cache, enum arrival arrival, struct
 static uint32_t translate(struct translator *cache, enum arrival arrival, struct convention start,
 			  struct translation *result)
 {
-	const struct entry *entry = cache_entry(cache, result->pc, arrival);
-
-	return entry && convention_equal(entry_convention(entry), start)
-		       ? entry->code
-		       : make_unit(cache, arrival, start, 0, result);
+	return cache_fitting_code(cache, result->pc, arrival, start)
+		       ?: make_unit(cache, arrival, start, 0, result);
 }
 
 void translator_enter(struct translator *cache, uint64_t pc, enum arrival arrival,

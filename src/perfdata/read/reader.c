@@ -167,6 +167,23 @@ static struct error *hold_calls(struct perfdata_reader *reader, const struct dec
 	return NULL;
 }
 
+/* Takes `*held`, unless a larger record is held in its place. */
+static struct error *hold_decoded(struct perfdata_reader *reader, struct held **held,
+				  const struct perf_event_header *header, const struct cursor *body,
+				  size_t size)
+{
+	if (header->type == PERF_RECORD_SAMPLE) {
+		const struct perfdata_event *event = event_of(reader, *held);
+
+		if (event->method == SAMPLING_EXACT_CALLS)
+			return hold_calls(reader, &(*held)->decoded, body);
+		if (run_is_possible(event) && hold_run(reader, *held, header))
+			return NULL;
+	}
+	put_in_order(reader, TAKE(*held), size);
+	return NULL;
+}
+
 static struct error *hold(struct perfdata_reader *reader, const struct raw_record *raw)
 {
 	size_t size = cursor_left(&raw->body);
@@ -176,15 +193,9 @@ static struct error *hold(struct perfdata_reader *reader, const struct raw_recor
 	body.swapped = raw->body.swapped;
 	memcpy(held->body, raw->body.at, size);
 	held->sum_count = held->call_count = 0;
-	struct error *error = decode_record(&reader->catalog, &raw->header, &body, &held->decoded);
-	const struct perfdata_event *sampled =
-		!error && raw->header.type == PERF_RECORD_SAMPLE ? event_of(reader, held) : NULL;
+	struct error *error = decode_record(&reader->catalog, &raw->header, &body, &held->decoded)
+				      ?: hold_decoded(reader, &held, &raw->header, &body, size);
 
-	if (sampled && sampled->method == SAMPLING_EXACT_CALLS)
-		error = hold_calls(reader, &held->decoded, &body);
-	else if (!error &&
-		 !(sampled && run_is_possible(sampled) && hold_run(reader, held, &raw->header)))
-		put_in_order(reader, TAKE(held), size);
 	pool_give_back(&reader->pool, held);
 	return error;
 }
