@@ -11,17 +11,6 @@ RECORD: Command = [TALLY, "record", "--engine=exact", "--strict", "-o", "exact.d
 CALLGRIND = ["valgrind", "-q", "--tool=callgrind", "--trace-children=yes"]
 CALLGRIND += ["--callgrind-out-file=/dev/null"]
 WHOLE_RUN = "__libc_start_main"  # the programs are stripped of `main`
-BUILD_FILES = 40
-BUILD_SOURCE = """#include <stdio.h>
-int sum{0}(const char *text)
-{{
-    int sum = {0};
-    while (*text)
-        if ((sum = sum * 31 + *text++) % 7 == 0)
-            printf("%d\\n", sum);
-    return sum;
-}}
-"""
 
 
 def only_in(function: str) -> Command:
@@ -93,13 +82,7 @@ def large(bench: Bench) -> None:
 
 
 def size(bench: Bench) -> None:
-    folder = WORK / "small-build"
-    folder.mkdir(parents=True, exist_ok=True)
-    for number in range(BUILD_FILES):
-        (folder / f"f{number}.c").write_text(BUILD_SOURCE.format(number))
-    objects = [f"f{number}.o" for number in range(BUILD_FILES)]
-    execute([*RECORD, "--", "make", "-sBj2", "-C", folder, "CFLAGS=-O2", *objects])
-    megabytes = (WORK / "exact.data").stat().st_size / 1e6
-    bench.figure(
-        f"the complete profile of {BUILD_FILES} compilations", megabytes, " MB", at_most=30
-    )
+    for name, build in workloads.BUILDS.items():
+        execute([*RECORD, "--", *build(1)])
+        megabytes = (WORK / "exact.data").stat().st_size / 1e6
+        bench.figure(f"the complete profile of {name}", megabytes, " MB", at_most=30)

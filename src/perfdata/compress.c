@@ -1,33 +1,37 @@
 #include "perfdata/compress.h"
 
+#include "perfdata/run_matcher.h"
+
 #define PAYLOAD_MAX (RECORD_SIZE_MAX - sizeof(struct perf_event_header))
-/* Two compilers that run side by side write about 50 MB. */
-#define FAR_WINDOW_BITS 26
-#define FAR_HASH_BITS 20
 
-ZSTD_CStream *compress_create(int level)
+struct compressor {
+	ZSTD_CStream *zstd;
+	struct run_matcher *matcher; /* or NULL */
+};
+
+struct compressor *compressor_create(int level, bool has_runs)
 {
-	ZSTD_CStream *zstd = ZSTD_createCStream();
+	struct compressor *compressor = NEW(struct compressor);
 
-	if (!zstd)
+	compressor->zstd = ZSTD_createCStream();
+	if (!compressor->zstd)
 		out_of_memory();
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
-	return zstd;
+	ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, level);
+	compressor->matcher = has_runs ? run_matcher_create(compressor->zstd) : NULL;
+	return compressor;
 }
 
-ZSTD_CStream *compress_create_far_reaching(void)
+void compressor_destroy(struct compressor *compressor)
 {
-	ZSTD_CStream *zstd = compress_create(FAR_REACHING_LEVEL);
-
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, FAR_WINDOW_BITS);
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, FAR_HASH_BITS);
-	return zstd;
+	if (!compressor)
+		return;
+	ZSTD_freeCStream(compressor->zstd);
+	run_matcher_destroy(compressor->matcher);
+	free(compressor);
 }
 
-struct error *compress_records(ZSTD_CStream *zstd, const byte_list *records, byte_list *out)
+static struct error *compress_piece(ZSTD_CStream *zstd, ZSTD_inBuffer in, byte_list *out)
 {
-	ZSTD_inBuffer in = { records->items, records->count, 0 };
-
 	for (size_t left = in.size; left || in.pos < in.size;) {
 		size_t start = begin_record(out, USER_RECORD_COMPRESSED, 0);
 
@@ -38,6 +42,20 @@ struct error *compress_records(ZSTD_CStream *zstd, const byte_list *records, byt
 			return error_create("cannot compress: %s", ZSTD_getErrorName(left));
 		out->count += payload.pos;
 		end_record(out, start);
+	}
+	return NULL;
+}
+
+struct error *compress_records(struct compressor *compressor, const byte_list *records,
+			       byte_list *out)
+{
+	for (size_t done = 0, size; done < records->count; done += size) {
+		const uint8_t *piece = records->items + done;
+
+		size = records->count - done;
+		if (compressor->matcher)
+			size = run_matcher_take(compressor->matcher, piece, size);
+		TRY(compress_piece(compressor->zstd, (ZSTD_inBuffer){ piece, size, 0 }, out));
 	}
 	return NULL;
 }

@@ -3,12 +3,12 @@
 
 #include "perfdata/bytes.h"
 
-#include <zstd.h>
+struct compressor;
 
-#define FAR_REACHING_LEVEL 3
-
-ZSTD_CStream *compress_create(int level) __attribute__((returns_nonnull));
-/* For records that repeat those of an earlier process, many megabytes before. */
-ZSTD_CStream *compress_create_far_reaching(void) __attribute__((returns_nonnull));
+/* With `has_runs`, those are matched with earlier ones: see run_matcher.h. */
+struct compressor *compressor_create(int level, bool has_runs) __attribute__((returns_nonnull));
+/* Accepts NULL. */
+void compressor_destroy(struct compressor *compressor);
 /* What is appended can be unpacked in full, without anything that comes later. */
-struct error *compress_records(ZSTD_CStream *zstd, const byte_list *records, byte_list *out);
+struct error *compress_records(struct compressor *compressor, const byte_list *records,
+			       byte_list *out);

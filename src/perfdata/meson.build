@@ -16,10 +16,12 @@ sources += files(
   'notes.c',
   'preamble.c',
   'run.c',
+  'run_matcher.c',
   'swap.c',
   'tracing.c',
   'user_stack.c',
   'writer.c',
 )
-libraries += dependency('libzstd', static: link_static)
+# Its interface for a search of one's own is for static linking only.
+libraries += dependency('libzstd', version: '>= 1.5.4', static: true)
 subdir('read')

@@ -2,20 +2,16 @@
 
 #include "perfdata/encode.h"
 
-/* What ends each sample. Before it are the header, and perhaps an identifier. */
-struct run_fields {
-	uint64_t ip, task, time, period;
-};
-
-static size_t head_size(const struct perfdata_event *event)
+size_t run_sample_size(const struct perfdata_event *event)
 {
-	return sizeof(struct perf_event_header) +
+	return sizeof(struct perf_event_header) + sizeof(struct run_fields) +
 	       (event->attr.sample_type & PERF_SAMPLE_IDENTIFIER ? sizeof(uint64_t) : 0);
 }
 
 void run_encode(const struct perfdata_event *event, const struct sample_run *run, byte_list *out)
 {
-	size_t start = out->count, head = head_size(event), size = head + sizeof(struct run_fields);
+	size_t start = out->count, size = run_sample_size(event);
+	size_t head = size - sizeof(struct run_fields);
 
 	encode_record(event, &run->shared, out);
 	VEC_RESERVE(out, run->count * size);
@@ -33,14 +29,13 @@ void run_encode(const struct perfdata_event *event, const struct sample_run *run
 	out->count = start + run->count * size;
 }
 
-size_t run_decode(const struct perfdata_event *event, const struct perf_event_header *first,
-		  const uint8_t *first_body, struct cursor in, struct address_sum *sums,
-		  size_t most)
+size_t run_decode(const struct perf_event_header *first, const uint8_t *first_body,
+		  struct cursor in, struct address_sum *sums, size_t most)
 {
-	size_t head = head_size(event), size = head + sizeof(struct run_fields), count = 0;
+	size_t size = first->size, head = size - sizeof(struct run_fields), count = 0;
 	struct run_fields shared, fields;
 
-	if (in.swapped || first->size != size)
+	if (in.swapped)
 		return 0;
 	memcpy(&shared, first_body + head - sizeof(*first), sizeof(shared));
 	for (; count < most && cursor_left(&in) >= size; in.at += size) {

@@ -15,8 +15,9 @@
 
 #include <sys/mman.h>
 
-/* With one record more, this still fits the buffer that perf unpacks a compressed record into. */
-#define FLUSH_SIZE (256 << 10)
+/* With one record more, this still fits the buffer that perf unpacks a compressed record into.
+ * With one run more, it is two of zstd's blocks. */
+#define FLUSH_SIZE (240 << 10)
 #define LARGE_SIZE (4 << 20)
 #define FASTEST_LEVEL 1
 
@@ -27,7 +28,7 @@ struct perfdata_writer {
 	struct backlog *backlog; /* while there is one, its thread writes with the next four */
 	struct destination to;
 	struct file_header header;
-	ZSTD_CStream *zstd;
+	struct compressor *compressor;
 	byte_list packed, encoded, waiting; /* whole records */
 	struct calls_encoder calls;
 	uint64_t bytes_taken; /* before compression */
@@ -89,10 +90,10 @@ void perfdata_compress_if_large(struct perfdata_writer *writer)
 static struct error *write_chunk(void *context, byte_list *records, bool ends_round)
 {
 	struct perfdata_writer *writer = context;
-	byte_list *out = writer->zstd ? &writer->packed : records;
+	byte_list *out = writer->compressor ? &writer->packed : records;
 
-	if (writer->zstd) {
-		TRY(compress_records(writer->zstd, records, out));
+	if (writer->compressor) {
+		TRY(compress_records(writer->compressor, records, out));
 		records->count = 0;
 	}
 	if (ends_round)
@@ -100,21 +101,19 @@ static struct error *write_chunk(void *context, byte_list *records, bool ends_ro
 	return write_data(writer, out);
 }
 
-/* To reach far in a call graph would save a fifth of its size, in three times the time. */
 static void begin_compressing(struct perfdata_writer *writer)
 {
 	struct perfdata_info *info = &writer->catalog.info;
-	bool has_calls = VEC_LAST(&info->events).method == SAMPLING_EXACT_CALLS;
 
-	writer->zstd = has_calls ? compress_create(FASTEST_LEVEL) : compress_create_far_reaching();
+	writer->compressor = compressor_create(FASTEST_LEVEL, true);
 	info->compressed = true;
-	info->compression_level = has_calls ? FASTEST_LEVEL : FAR_REACHING_LEVEL;
+	info->compression_level = FASTEST_LEVEL;
 	writer->backlog = backlog_create(write_chunk, writer);
 }
 
 static struct error *flush(struct perfdata_writer *writer, bool ends_round)
 {
-	if (writer->compress_if_large && !writer->zstd && writer->bytes_taken > LARGE_SIZE)
+	if (writer->compress_if_large && !writer->compressor && writer->bytes_taken > LARGE_SIZE)
 		begin_compressing(writer);
 	writer->bytes_taken += writer->waiting.count;
 	writer->round_is_open = !ends_round;
@@ -313,7 +312,7 @@ struct error *perfdata_create(const char *path, int zstd_level, struct perfdata_
 		return error;
 	}
 	writer->sink = (struct record_sink){ put, put_run, put_calls };
-	writer->zstd = zstd_level ? compress_create(zstd_level) : NULL;
+	writer->compressor = zstd_level ? compressor_create(zstd_level, false) : NULL;
 	writer->catalog.info.compressed = zstd_level;
 	writer->catalog.info.compression_level = zstd_level;
 	*created = writer;
@@ -327,7 +326,7 @@ void perfdata_destroy(struct perfdata_writer *writer)
 	error_destroy(backlog_finish(writer->backlog));
 	destination_close(&writer->to);
 	catalog_free(&writer->catalog);
-	ZSTD_freeCStream(writer->zstd);
+	compressor_destroy(writer->compressor);
 	calls_encoder_free(&writer->calls);
 	VEC_FREE(&writer->encoded);
 	VEC_FREE(&writer->waiting);

@@ -8,6 +8,7 @@ unit_tests = [
   'kernel/user_page',
   'measure/stat',
   'perfdata/calls',
+  'perfdata/compress',
   'perfdata/perfdata',
   'scope/symbol_name',
   'stream/tasks',

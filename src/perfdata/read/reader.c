@@ -132,9 +132,11 @@ static bool hold_run(struct perfdata_reader *reader, const struct held *sample,
 {
 	struct stream *stream = &reader->substreams.current->stream;
 	struct address_sum sums[LONGEST_RUN];
-	size_t count = run_decode(event_of(reader, sample), header, (const uint8_t *)sample->body,
-				  stream_buffered(stream), sums, LONGEST_RUN);
 
+	if (header->size != run_sample_size(event_of(reader, sample)))
+		return false;
+	size_t count = run_decode(header, (const uint8_t *)sample->body, stream_buffered(stream),
+				  sums, LONGEST_RUN);
 	if (!count)
 		return false;
 	struct held *held = pool_take(&reader->pool, sizeof(*held) + count * sizeof(*sums));
