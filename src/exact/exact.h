@@ -107,8 +107,11 @@ bool exact_has_counted(struct exact *exact, const struct costs *weights, struct 
 
 /* The totals so far. May be called at any time; running threads are paused for the reading. */
 struct costs exact_read(struct exact *exact);
-/* Has a profile's records so far sent to the sink. It pauses the threads likewise. */
-void exact_flush(struct exact *exact);
+/*
+ * Has a profile's records so far sent to the sink, of each process that has begun by that time. It
+ * pauses their threads likewise.
+ */
+void exact_flush(struct exact *exact, uint64_t begun_by_ns);
 /* As exact_read(), for each thread; with `per_thread`, ended ones too.
  * The caller frees the array. */
 size_t exact_read_threads(struct exact *exact, struct exact_thread **threads);

@@ -62,9 +62,9 @@ struct costs exact_read(struct exact *exact)
 	return (struct costs){ 0 };
 }
 
-void exact_flush(struct exact *exact)
+void exact_flush(struct exact *exact, uint64_t begun_by_ns)
 {
-	(void)exact;
+	(void)exact, (void)begun_by_ns;
 }
 
 size_t exact_read_threads(struct exact *exact, struct exact_thread **threads)

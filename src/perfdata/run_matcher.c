@@ -320,6 +320,8 @@ struct run_matcher *run_matcher_create(ZSTD_CStream *zstd)
 {
 	struct run_matcher *matcher = NEW(struct run_matcher);
 
+	/* A page that is read before it is written takes two faults, and interrupts other CPUs. */
+	memset(matcher->landmarks, 0, sizeof(matcher->landmarks));
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, WINDOW_BITS);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_enableLongDistanceMatching, ZSTD_ps_disable);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_enableSeqProducerFallback, 1);

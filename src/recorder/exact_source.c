@@ -226,14 +226,17 @@ static struct error *put_calls(struct record_sink *sink, const struct call_run *
 	return end_put(sink, file ? sink_put_calls(file, &timed) : NULL);
 }
 
-/* Each flush writes every address that has run since the last, so they grow rarer. */
+/*
+ * Each flush writes every address that has run since the last. So they grow rarer, and leave out a
+ * young process, which will mostly end soon.
+ */
 static void flush_when_due(struct exact_source *exact)
 {
 	uint64_t now = monotonic_ns();
 
 	if (now < exact->flush_at)
 		return;
-	exact_flush(exact->exact);
+	exact_flush(exact->exact, now - LEAST_FLUSH_NS);
 	exact->flush_at = monotonic_ns() + MAX(LEAST_FLUSH_NS, (now - exact->began) / FLUSH_SHARE);
 }
 

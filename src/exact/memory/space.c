@@ -19,6 +19,7 @@ struct space *space_create(const struct task *task)
 
 	space->exact = task->exact;
 	space->pid = task->pid;
+	space->begun_ns = monotonic_ns();
 	space->memory = space->file = -1;
 	pthread_mutex_init(&space->lock, NULL);
 	code_map_init(&space->code_map);

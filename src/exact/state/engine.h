@@ -200,7 +200,8 @@ struct exact {
 	pthread_mutex_t scope_lock; /* over the lookups of options.scope */
 
 	pthread_mutex_t lock; /* the tracer's, while it is at work; no server takes it */
-	bool wants_reading, wants_harvest, done;
+	bool wants_reading, done;
+	uint64_t harvest_by_ns; /* in the place of that reading: see exact_flush(). Or 0 */
 	struct {
 		uint64_t waited_ns, looked_ns;
 		bool has_begun;

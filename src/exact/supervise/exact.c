@@ -238,10 +238,10 @@ static void lock_with_readings(struct exact *exact)
 	pthread_mutex_lock(&exact->lock);
 }
 
-void exact_flush(struct exact *exact)
+void exact_flush(struct exact *exact, uint64_t begun_by_ns)
 {
 	pthread_mutex_lock(&exact->lock);
-	exact->wants_harvest = true;
+	exact->harvest_by_ns = begun_by_ns;
 	pthread_mutex_unlock(&exact->lock);
 	lock_with_readings(exact);
 	pthread_mutex_unlock(&exact->lock);

@@ -250,9 +250,11 @@ static void handle_events(struct exact *exact)
 static void take_reading(struct exact *exact)
 {
 	VEC_EACH(space, &exact->spaces) {
+		if (exact->harvest_by_ns && (*space)->begun_ns > exact->harvest_by_ns)
+			continue;
 		bool paused = space_try_pause(*space);
 
-		if (paused && exact->wants_harvest)
+		if (paused && exact->harvest_by_ns)
 			switching_harvest(*space);
 		else if (paused)
 			EACH_TASK_IN(task, *space)
@@ -261,7 +263,8 @@ static void take_reading(struct exact *exact)
 		if (!paused)
 			return;
 	}
-	exact->wants_reading = exact->wants_harvest = false;
+	exact->wants_reading = false;
+	exact->harvest_by_ns = 0;
 	sem_post(&exact->reply);
 }
 
