@@ -12,6 +12,7 @@ sources += files(
   'strands.c',
   'strays.c',
   'suspended.c',
+  'tree_harvest.c',
   'ucontext.c',
   'visits.c',
 )

@@ -144,10 +144,11 @@ uint32_t call_tree_export(struct task *task, uint32_t offset);
 uint32_t call_tree_import(struct task *task, uint32_t context, uint64_t pc, enum root_site site);
 /* Empties a tree that could not take that many more nodes. The strand must be saved. */
 void call_tree_reserve(struct task *task, size_t nodes);
-/* Writes records of what the nodes have gained, or drops that unless `collecting`. */
-void call_tree_harvest(struct task *task, bool collecting);
 void call_tree_open(struct task *task);
 void call_tree_close(struct task *task);
+
+/* tree_harvest.c. Writes records of what the nodes have gained; drops that unless `collecting`. */
+void call_tree_harvest(struct task *task, bool collecting);
 
 /* sampling.c, for COUNT_DOWN. A block's instructions, by an address in its translation. */
 struct block_copy;

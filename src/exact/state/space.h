@@ -61,7 +61,7 @@ struct space {
 	struct exact *exact;
 	/* A server or the tracer holds it while at work on the space or any task in it. */
 	pthread_mutex_t lock;
-	bool held;	     /* by the tracer, which alone reads this */
+	bool held; /* by the tracer, which alone reads this */
 	uint64_t begun_ns;
 	uint64_t resumed_ns; /* when one of its tasks last was, if it has several */
 	uint64_t busy_round; /* the tracer's last in which a server would not let go of it */
