@@ -101,11 +101,14 @@ static struct error *write_chunk(void *context, byte_list *records, bool ends_ro
 	return write_data(writer, out);
 }
 
+/* To match the runs of a call graph would save a third of its size, and slow a build by an eighth.
+ */
 static void begin_compressing(struct perfdata_writer *writer)
 {
 	struct perfdata_info *info = &writer->catalog.info;
+	bool has_calls = VEC_LAST(&info->events).method == SAMPLING_EXACT_CALLS;
 
-	writer->compressor = compressor_create(FASTEST_LEVEL, true);
+	writer->compressor = compressor_create(FASTEST_LEVEL, !has_calls);
 	info->compressed = true;
 	info->compression_level = FASTEST_LEVEL;
 	writer->backlog = backlog_create(write_chunk, writer);
