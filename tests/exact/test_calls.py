@@ -340,8 +340,10 @@ print("finished")"""
     assert "python3" in tally("report", "-i", data, "--stdio", "--sort=comm").stdout
 
 
-def test_a_complete_profile_is_written_as_it_goes(graph, data):
-    with started(TALLY, "record", "-q", GRAPH, "-o", data, graph, "recursion", 80):
+@pytest.mark.parametrize("delay", [0, 0.4])  # the first flush finds that one too young
+def test_a_complete_profile_is_written_as_it_goes(graph, data, delay):
+    script = f"sleep {delay}; exec {graph} recursion 80"
+    with started(TALLY, "record", "-q", GRAPH, "-o", data, "sh", "-c", script):
         eventually(
             lambda: data.exists()
             and ";fib " in tally("report", "-i", data, "--format=folded").stdout
