@@ -9,7 +9,7 @@ struct compressor {
 	struct run_matcher *matcher; /* or NULL */
 };
 
-struct compressor *compressor_create(int level, bool has_runs)
+struct compressor *compressor_create(int level, bool matches_runs)
 {
 	struct compressor *compressor = NEW(struct compressor);
 
@@ -17,7 +17,7 @@ struct compressor *compressor_create(int level, bool has_runs)
 	if (!compressor->zstd)
 		out_of_memory();
 	ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, level);
-	compressor->matcher = has_runs ? run_matcher_create(compressor->zstd) : NULL;
+	compressor->matcher = matches_runs ? run_matcher_create(compressor->zstd) : NULL;
 	return compressor;
 }
 

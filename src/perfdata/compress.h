@@ -5,8 +5,8 @@
 
 struct compressor;
 
-/* With `has_runs`, those are matched with earlier ones: see run_matcher.h. */
-struct compressor *compressor_create(int level, bool has_runs) __attribute__((returns_nonnull));
+/* For `matches_runs`, see run_matcher.h. */
+struct compressor *compressor_create(int level, bool matches_runs) __attribute__((returns_nonnull));
 /* Accepts NULL. */
 void compressor_destroy(struct compressor *compressor);
 /* What is appended can be unpacked in full, without anything that comes later. */

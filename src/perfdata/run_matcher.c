@@ -9,7 +9,7 @@
 
 #include "perfdata/run.h"
 
-/* The most that perf reads. One run of a compiler writes 30 to 100 MB. */
+/* The most that perf reads. One run of a compiler writes tens of megabytes. */
 #define WINDOW_BITS 27
 #define WINDOW (1u << WINDOW_BITS)
 /* Under zstd's largest block, so that it makes one of each piece. */
@@ -140,10 +140,13 @@ static inline void pass_landmark(struct run_matcher *matcher, const struct past_
 	*landmark = (struct landmark){ matcher->last_run, sample };
 }
 
-/*
- * From the period before the sample at `at`, which has that many new bytes, to its address. Lengths
- * that are all the same cost no bits, so the twin's turn is half of a sample if it can be.
- */
+/* Lengths that are all the same cost no bits, so a twin's turn is half of a sample if it can be. */
+static inline uint64_t start_of_turn(uint64_t earliest, uint64_t at, uint64_t end, uint32_t size)
+{
+	return end - size / 2 >= earliest ? end - size / 2 : at;
+}
+
+/* From the period before the sample at `at`, which has that many new bytes, to its address. */
 static inline void match_sample(struct parse *parse, const struct past_run *run,
 				const struct address_sum *sum, uint64_t at, unsigned new_period)
 {
@@ -161,7 +164,7 @@ static inline void match_sample(struct parse *parse, const struct past_run *run,
 		if (like == sizeof(last->period) && !new_period)
 			like += sizeof(run->time) - unlike_bytes(parse->twins.time, run->time);
 		end += twin->ip == sum->ip ? sizeof(sum->ip) : 1;
-		start = new_period ? at - like : end - size / 2 >= at - like ? end - size / 2 : at;
+		start = new_period ? at - like : start_of_turn(at - like, at, end, size);
 	}
 	add_match(parse, parse->repeats, start, size);
 	add_match(parse, start, end, parse->twins.distance);
@@ -188,7 +191,7 @@ static void match_last_task_and_time(struct parse *parse, uint64_t task, uint32_
 		add_match(parse, task, task + ZSTD_MINMATCH_MIN, samples_back[i] * sample_size);
 }
 
-/* The piece's first sample of the run, and its last period, are left as they are. */
+/* From its sample `first` on, which stays literal, as the last period does. */
 static void match_run(struct run_matcher *matcher, const struct past_run *kept, size_t first)
 {
 	/* These copies stay in registers. */

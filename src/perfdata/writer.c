@@ -15,8 +15,10 @@
 
 #include <sys/mman.h>
 
-/* With one record more, this still fits the buffer that perf unpacks a compressed record into.
- * With one run more, it is two of zstd's blocks. */
+/*
+ * With one record more, this still fits the buffer that perf unpacks a compressed record into. With
+ * one run more, it fits two of zstd's blocks.
+ */
 #define FLUSH_SIZE (240 << 10)
 #define LARGE_SIZE (4 << 20)
 #define FASTEST_LEVEL 1
@@ -101,8 +103,7 @@ static struct error *write_chunk(void *context, byte_list *records, bool ends_ro
 	return write_data(writer, out);
 }
 
-/* To match the runs of a call graph would save a third of its size, and slow a build by an eighth.
- */
+/* To match a call graph's runs would save a third of its size, and slow a build by an eighth. */
 static void begin_compressing(struct perfdata_writer *writer)
 {
 	struct perfdata_info *info = &writer->catalog.info;

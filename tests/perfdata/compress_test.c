@@ -7,6 +7,7 @@
 
 #define INSTRUCTIONS 50000
 #define CHUNK_SIZE (200 << 10)
+#define WINDOW (128 << 20)
 
 struct trial {
 	unsigned seed;
@@ -172,55 +173,45 @@ TEST(any_records_come_back_as_they_were_also_past_the_window)
 {
 	struct trial trial = begin(2);
 
-	while (trial.size < 170 << 20)
+	while (trial.size < WINDOW + WINDOW / 3)
 		put_any_process(&trial, rand_r(&trial.seed) % INSTRUCTIONS);
 	end(&trial);
 }
 
-TEST(a_run_that_has_left_the_window_is_not_matched)
+/* Of the program's second run, which begins that many bytes after the first. */
+static uint64_t bits_per_sample(uint64_t base, uint64_t distance)
 {
 	struct trial trial = begin(3);
 
-	put_process(&trial, (struct process){ .task = 1 }, INSTRUCTIONS);
-	while (trial.size < 128 << 20) {
-		size_t start = begin_record(&trial.records, PERF_RECORD_COMM, 0);
-
-		VEC_RESERVE(&trial.records, 60000);
-		memset(trial.records.items + trial.records.count, 0, 60000);
-		trial.records.count += 60000;
-		end_record(&trial.records, start);
-		flush(&trial);
-	}
-	put_process(&trial, (struct process){ .task = 2 }, INSTRUCTIONS);
-	put_process(&trial, (struct process){ .task = 3 }, INSTRUCTIONS);
+	put_process(&trial, (struct process){ .task = 100, .time = 1000 }, INSTRUCTIONS);
+	while (trial.size + trial.records.count < distance)
+		put_sample(&trial, &(struct process){ .task = 101 },
+			   (struct address_sum){ trial.samples, 1 });
+	flush(&trial);
+	trial.packed_size = 0;
+	put_process(&trial, (struct process){ base, .task = 102, .time = 2000 }, INSTRUCTIONS);
 	end(&trial);
+	return 8 * trial.packed_size / INSTRUCTIONS;
 }
 
 TEST(a_program_that_runs_again_takes_a_few_bits_a_sample)
 {
-	for (uint64_t moved = 0; moved < 2; moved++) {
-		struct trial trial = begin(4);
+	assert_in_range(bits_per_sample(0, 0), 0, 2);
+	assert_in_range(bits_per_sample(0x12345000, 0), 0, 6);
+}
 
-		for (uint64_t run = 0; run < 2; run++) {
-			trial.samples = trial.packed_size = 0;
-			put_process(&trial,
-				    (struct process){ .base = moved * run * 0x12345000,
-						      .task = 100 + run,
-						      .time = 1000 + run },
-				    INSTRUCTIONS);
-			flush(&trial);
-		}
-		assert_in_range(trial.packed_size, 1, trial.samples * (moved ? 7 : 2) / 8);
-		end(&trial);
-	}
+TEST(a_run_is_matched_up_to_the_end_of_the_window)
+{
+	assert_in_range(bits_per_sample(0, WINDOW - 40), 0, 2);
+	assert_in_range(bits_per_sample(0, WINDOW + 40), 10, 30);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_records_come_back_as_they_were_also_past_the_window),
-		cmocka_unit_test(a_run_that_has_left_the_window_is_not_matched),
 		cmocka_unit_test(a_program_that_runs_again_takes_a_few_bits_a_sample),
+		cmocka_unit_test(a_run_is_matched_up_to_the_end_of_the_window),
 	};
 
 	make_program();
