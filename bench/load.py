@@ -27,7 +27,7 @@ USES = {
     "exact stat": ["stat", "-j", *EXACT],
     "exact stat -I": ["stat", "-j", "-I", "100", *EXACT],
     "record": ["record", "-g", "-e", "cpu-clock:u"],
-    # With its own choice of compression, a large recording fills a window of 64 MiB.
+    # With its own choice of compression, a large recording fills a window of 128 MiB.
     "exact record": ["record", "--engine=exact", "-z1"],
 }
 
