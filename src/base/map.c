@@ -1,11 +1,12 @@
 #include "base/map.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/util.h"
 
 static size_t home(const struct map *map, uint64_t key)
 {
-	return (size_t)((key * 0x9e3779b97f4a7c15) >> (64 - __builtin_ctzll(map->capacity)));
+	return hash_index(key, (unsigned)__builtin_ctzll(map->capacity));
 }
 
 /* The slot that holds the key, or the free one where it belongs. */

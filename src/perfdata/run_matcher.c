@@ -7,6 +7,7 @@
 #define ZSTD_STATIC_LINKING_ONLY
 #include "perfdata/run_matcher.h"
 
+#include "base/hash.h"
 #include "perfdata/run.h"
 
 /* The most that perf reads. One run of a compiler writes tens of megabytes. */
@@ -132,8 +133,7 @@ static inline void pass_landmark(struct run_matcher *matcher, const struct past_
 
 	for (unsigned i = 1; i < LEAST_TWINS; i++)
 		key = key << 8 ^ (sums[i].ip - sums[i - 1].ip);
-	struct landmark *landmark =
-		&matcher->landmarks[key * 0x9e3779b97f4a7c15 >> (64 - LANDMARK_BITS)];
+	struct landmark *landmark = &matcher->landmarks[hash_index(key, LANDMARK_BITS)];
 
 	if (!has_twin(twins, sums))
 		*twins = twins_at(matcher, *landmark, run, sample);
@@ -247,7 +247,8 @@ static bool goes_on_with(const struct past_run *last, const struct past_run *run
 	       last->sums + last->count == run->sums;
 }
 
-static void keep_run(struct run_matcher *matcher, const struct past_run *run)
+/* Gives the run that now ends with its samples. */
+static const struct past_run *keep_run(struct run_matcher *matcher, const struct past_run *run)
 {
 	struct past_run *last = &matcher->runs[matcher->last_run];
 
@@ -255,12 +256,14 @@ static void keep_run(struct run_matcher *matcher, const struct past_run *run)
 		last->count += run->count;
 	} else {
 		matcher->last_run = (matcher->last_run + 1) % ARRAY_SIZE(matcher->runs);
-		matcher->runs[matcher->last_run] = *run;
+		last = &matcher->runs[matcher->last_run];
+		*last = *run;
 		matcher->parse.twins = (struct twins){ 0 };
 	}
 	matcher->sums_used += run->count;
 	if (matcher->sums_used + PIECE_SAMPLES > KEPT_SUMS)
 		matcher->sums_used = 0;
+	return last;
 }
 
 static size_t take_runs(struct run_matcher *matcher, struct cursor in)
@@ -272,8 +275,7 @@ static size_t take_runs(struct run_matcher *matcher, struct cursor in)
 	for (struct past_run run;
 	     (run = read_run(in, matcher->sums + matcher->sums_used, PIECE_SAMPLES)).count;) {
 		run.position = matcher->position;
-		keep_run(matcher, &run);
-		const struct past_run *kept = &matcher->runs[matcher->last_run];
+		const struct past_run *kept = keep_run(matcher, &run);
 
 		match_run(matcher, kept, kept->count - run.count);
 		matcher->position = position_of(&run, run.count);

@@ -1,5 +1,6 @@
 #include "recorder/name_saver.h"
 
+#include "base/hash.h"
 #include "base/intern.h"
 #include "base/parse.h"
 #include "elf/symbols.h"
@@ -45,7 +46,7 @@ struct name_saver {
 
 static uint32_t filter_bit(uint64_t address)
 {
-	return (address >> PAGE_BITS) * 0x9e3779b97f4a7c15 >> (64 - FILTER_BITS);
+	return hash_index(address >> PAGE_BITS, FILTER_BITS);
 }
 
 static void mark(struct name_saver *name_saver, uint64_t address)

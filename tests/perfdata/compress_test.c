@@ -22,7 +22,7 @@ struct process {
 	uint64_t base, identifier; /* with 0, the samples have none */
 	uint64_t task, time;
 	unsigned one_changed_in; /* of the blocks, which then ran more often or never. Or 0 */
-	unsigned longest_run;	 /* or 0 */
+	unsigned mean_run;	 /* or 0 */
 };
 
 static struct address_sum program[INSTRUCTIONS];
@@ -134,21 +134,22 @@ static void break_run(struct trial *trial, struct process *process)
 	}
 }
 
+/* 0 if the block has not run. */
+static uint64_t period_in(struct trial *trial, const struct process *process, uint64_t usual)
+{
+	if (!process->one_changed_in || rand_r(&trial->seed) % process->one_changed_in)
+		return usual | 1;
+	return rand_r(&trial->seed) % 2 ? usual ^ any_number(&trial->seed) : 0;
+}
+
 static void put_process(struct trial *trial, struct process process, size_t instructions)
 {
 	uint64_t period = 0;
 
 	for (size_t i = 0; i < instructions; i++) {
-		if (!i || program[i].period != program[i - 1].period) {
-			bool is_changed = process.one_changed_in &&
-					  rand_r(&trial->seed) % process.one_changed_in == 0;
-
-			period = !is_changed ? program[i].period | 1
-				 : rand_r(&trial->seed) % 2
-					 ? program[i].period ^ any_number(&trial->seed)
-					 : 0;
-		}
-		if (process.longest_run && rand_r(&trial->seed) % process.longest_run == 0)
+		if (!i || program[i].period != program[i - 1].period)
+			period = period_in(trial, &process, program[i].period);
+		if (process.mean_run && rand_r(&trial->seed) % process.mean_run == 0)
 			break_run(trial, &process);
 		if (period)
 			put_sample(trial, &process,
@@ -165,7 +166,7 @@ static void put_any_process(struct trial *trial, size_t instructions)
 	process.identifier = rand_r(&trial->seed) % 4 == 0;
 	process.time = any_number(&trial->seed);
 	process.one_changed_in = rand_r(&trial->seed) % 12;
-	process.longest_run = run_lengths[rand_r(&trial->seed) % ARRAY_SIZE(run_lengths)];
+	process.mean_run = run_lengths[rand_r(&trial->seed) % ARRAY_SIZE(run_lengths)];
 	put_process(trial, process, instructions);
 }
 

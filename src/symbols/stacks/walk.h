@@ -1,6 +1,7 @@
 /* The resolver's state, shared by the ways to get a stack from a sample. */
 #pragma once
 
+#include "base/hash.h"
 #include "symbols/modules/jit.h"
 #include "symbols/stacks/resolver.h"
 
@@ -23,8 +24,7 @@ static inline uint64_t cache_version(const struct address_space *space)
 static inline struct cached_address *cache_slot(struct cached_address *cache, uint64_t version,
 						uint64_t address)
 {
-	uint64_t start =
-		(address / 4096 + (version << 40)) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS);
+	uint64_t start = hash_index(address / 4096 + (version << 40), CACHE_BITS);
 
 	return &cache[(start + address) % (1 << CACHE_BITS)];
 }
